@@ -1,0 +1,127 @@
+"""A compiled element of a model, and functions put together from several."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+
+from gate.dmn.reader import DECISION, Element
+from gate.dmn.table import Table
+from gate.feel import program as python
+from gate.feel.causes import Cause, trail
+from gate.feel.limits import LIMIT_ERRORS, LimitError, start_clock
+from gate.feel.program import Code, Program
+from gate.feel.values import Value
+
+NOW = "now()"
+"""The clock is passed in as a field is, so a step that reads it visibly depends on it."""
+
+Why = dict["Step", Cause] | None
+"""The local `why` of generated code: the steps that gave null, if any did."""
+
+
+@dataclass(eq=False)
+class Step:
+    """Statements that assign an element's value to a variable of its own.
+
+    Variables have the same names in every function, so a step is compiled once however many
+    functions it is a part of.
+    """
+
+    element: Element
+    variable: str
+    order: int
+    result: Code
+    statements: list[ast.stmt] = field(default_factory=list)
+    requires: list[Step] = field(default_factory=list)
+    """What the diagram says."""
+    needs: dict[Step, None] = field(default_factory=dict)
+    """What the code reads, in order."""
+    fields: dict[str, None] = field(default_factory=dict)
+    pure: bool = True
+    table: Table | None = None
+    output_values: list[Value] = field(default_factory=list)
+    parameters: list[str] = field(default_factory=list)
+    """Of a decision service."""
+
+    @property
+    def name(self) -> str:
+        return self.element.file.prefix + self.element.name
+
+    @property
+    def is_decision(self) -> bool:
+        return self.element.kind == DECISION
+
+    @property
+    def code(self) -> Code:
+        """How later steps read it. Any step may reach a limit, and is then null."""
+        outcomes = self.result.outcomes and (*self.result.outcomes, None)
+        return Code(python.name(self.variable), self.result.kind, outcomes=outcomes)
+
+    def assign(self, program: Program, result: Code, *, loops: bool) -> None:
+        self.result = result
+        parts = {"v": python.name(self.variable), "step": self, "result": result}
+        body = program.statements("start()", start=start_clock) if loops else []
+        if result.nullable:
+            template = "trail.cause = None\nv = result\nif v is None: why = explain(why, step)"
+            body += program.statements(template, trail=trail, explain=_explain, **parts)
+        else:
+            body += program.statements("v = result", **parts)
+        self.statements = program.statements(
+            "try: body\nexcept errors: v = None; why = stop(why, step)",
+            body=body,
+            errors=LIMIT_ERRORS,
+            stop=_stop_at_limit,
+            **parts,
+        )
+
+    def assign_input(self, program: Program, field: Code, result: Code) -> None:
+        """A missing field is common and needs no explaining, so it costs nothing."""
+        self.assign(program, Code(result.tree, result.kind, nullable=False), loops=False)
+        if result is not field:
+            self.statements += program.statements(
+                "if v is None and field is not None: why = explain(why, step)",
+                v=python.name(self.variable),
+                field=field,
+                explain=_explain,
+                step=self,
+            )
+
+
+def closure(targets: Iterable[Step], given: Collection[Step] = ()) -> list[Step]:
+    """The steps that compute the targets from the record and the given steps, in order."""
+    found: set[Step] = set()
+    pending = list(targets)
+    while pending:
+        step = pending.pop()
+        if step not in found and step not in given:
+            found.add(step)
+            pending.extend(step.needs)
+    return sorted(found, key=lambda step: step.order)
+
+
+def fields_of(steps: Iterable[Step]) -> list[str]:
+    return list(dict.fromkeys(name for step in steps for name in step.fields))
+
+
+def body_of(program: Program, steps: Iterable[Step]) -> list[ast.stmt]:
+    return program.statements("why = None\nsteps", steps=[s for step in steps for s in step.statements])
+
+
+def pass_limit_on(why: dict[Step, Cause]) -> None:
+    """A limit inside a decision service also ends the decision that called it."""
+    if Cause.LIMIT in why.values():
+        raise LimitError
+
+
+def _explain(why: Why, step: Step) -> Why:
+    why = why or {}
+    own = trail.cause if trail.cause is not Cause.MISSING else None
+    inherited = next((why[need] for need in step.needs if need in why), Cause.MISSING)
+    why.setdefault(step, own or inherited)
+    return why
+
+
+def _stop_at_limit(why: Why, step: Step) -> Why:
+    return (why or {}) | {step: Cause.LIMIT}

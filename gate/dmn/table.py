@@ -1,0 +1,231 @@
+"""Compiling a decision table."""
+
+import ast
+import contextlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from gate.dmn import hit_policies, index
+from gate.dmn.dialect import Dialect
+from gate.dmn.hit_policies import HitPolicy, Rank
+from gate.errors import RulesError
+from gate.feel import conditions, nodes
+from gate.feel.causes import Cause
+from gate.feel.comparison import satisfies
+from gate.feel.compiler import Compiler, Extension
+from gate.feel.nodes import Node
+from gate.feel.program import Code, closure, every, name, one_of
+from gate.feel.scope import Scope
+from gate.feel.values import Kind, Value
+
+INDEX_FROM_ROWS = 32
+
+Hit = tuple[Value]
+"""A row's output, boxed so that a null or false output still counts as a match."""
+
+
+@contextlib.contextmanager
+def located(place: str) -> Iterator[None]:
+    try:
+        yield
+    except RulesError as error:
+        raise RulesError(f"{place}: {error}") from None
+
+
+@dataclass(frozen=True)
+class Input(Node):
+    place: str
+    expression: Node
+    variable: str | None
+    allowed: nodes.UnaryTests
+
+
+@dataclass(frozen=True)
+class Output(Node):
+    name: str
+    values: tuple[Node, ...]
+    default: Node | None
+
+
+@dataclass(frozen=True)
+class Row(Node):
+    cells: tuple[nodes.UnaryTests, ...]
+    results: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class Table(Extension):
+    policy: HitPolicy
+    inputs: tuple[Input, ...]
+    outputs: tuple[Output, ...]
+    rows: tuple[Row, ...]
+    dialect: Dialect
+
+    def compile(self, compiler: Compiler, scope: Scope) -> Code:
+        return _TableCompiler(self, compiler, scope).compile()
+
+    def declared_values(self, compiler: Compiler) -> list[list[Value]]:
+        """For each output, the values that its column lists."""
+        columns = []
+        for output in self.outputs:
+            with located(f'the values of output "{output.name}"'):
+                codes = [compiler.fold(value) for value in output.values]
+            columns.append([code.constant for code in codes if code.is_constant])
+        return columns
+
+
+class _TableCompiler:
+    def __init__(self, table: Table, compiler: Compiler, scope: Scope) -> None:
+        self._table, self._compiler, self._scope = table, compiler, scope
+        self._py = compiler.program.expression
+        self._effects: list[ast.expr] = []
+        self._subjects = [self._subject(column) for column in table.inputs]
+        self._policy = table.policy
+        if table.policy is hit_policies.COUNT and table.dialect.counts_distinct:
+            self._policy = hit_policies.COUNT_DISTINCT
+
+    def compile(self) -> Code:
+        compiler, rows = self._compiler, self._table.rows
+        results = []
+        for number, row in enumerate(rows, 1):
+            with located(f"row {number}, output"):
+                results.append(self._result(row.results))
+        if compiler.optimise and len(rows) >= INDEX_FROM_ROWS:
+            code = self._from_hits(self._indexed_hits(results), results)
+        else:
+            columns = range(len(self._subjects))
+            matches = [self._matches(at, columns) for at in range(len(rows))]
+            if self._policy is hit_policies.FIRST:
+                code = compiler.choose(list(zip(matches, results, strict=True)), self._default())
+            else:
+                hits = [self._hit(*pair) for pair in zip(matches, results, strict=True)]
+                code = self._from_hits(self._py("(hits,)", hits=hits), results)
+        return compiler.after(self._effects, self._guarded(code))
+
+    def _subject(self, column: Input) -> Code:
+        with located(column.place):
+            code = self._compiler.value(column.expression, self._scope)
+        first, later = self._compiler.program.share(code)
+        if first is not later:
+            self._effects.append(first.tree)
+        return later
+
+    def _guarded(self, code: Code) -> Code:
+        if not self._table.dialect.checks_input_values:
+            return code
+        refusals = []
+        for column, subject in zip(self._table.inputs, self._subjects, strict=True):
+            if column.allowed.tests:
+                allowed = conditions.passes(self._compiler, column.allowed, subject, self._scope)
+                is_null = conditions.is_exactly(self._compiler, subject, None)
+                refused = self._py("not (a or b)", a=is_null, b=allowed)
+                refusals.append((refused, self._compiler.null(Cause.NOT_ALLOWED)))
+        return self._compiler.choose(refusals, code)
+
+    def _matches(self, row: int, columns: Iterable[int]) -> ast.expr:
+        cells = self._table.rows[row].cells
+        checks = []
+        # Plain comparisons go first, since they often spare the calls.
+        for at in sorted(columns, key=lambda at: _has_call(cells[at])):
+            column, subject = self._table.inputs[at], self._subjects[at]
+            scope = self._scope.within({column.variable: subject} if column.variable else {})
+            with located(f"row {row + 1}, {column.place}"):
+                checks.append(conditions.passes(self._compiler, cells[at], subject, scope))
+        return every(checks)
+
+    def _result(self, results: Sequence[Node | None]) -> Code:
+        codes = [self._compiler.value(each or nodes.Literal(None), self._scope) for each in results]
+        names = [output.name for output in self._table.outputs]
+        return codes[0] if len(codes) == 1 else self._compiler.context(dict(zip(names, codes, strict=True)))
+
+    def _default(self) -> Code:
+        defaults = [output.default for output in self._table.outputs]
+        if any(defaults):
+            return self._result(defaults)
+        if self._policy.gives_list:
+            return self._compiler.list([])
+        if self._table.policy is hit_policies.COUNT:
+            return self._compiler.program.constant(0)
+        return self._compiler.null(Cause.NO_MATCH)
+
+    def _hit(self, matches: ast.expr, result: Code) -> ast.expr:
+        return every([matches, self._py("(result,)", result=result)])
+
+    def _from_hits(self, hits: ast.expr, results: list[Code]) -> Code:
+        program, default = self._compiler.program, self._default()
+        first, later = program.share(Code(program.call(matching, hits)))
+        rank = _ranking(self._table, self._compiler) if self._policy.ranks else None
+        combined = program.call(self._policy.combine, later, rank)
+        tree = self._py("a if hits else b", a=combined, hits=first, b=default)
+        if self._policy.picks_one:
+            return one_of(tree, [*results, default, program.constant(None)])
+        is_list = self._policy.gives_list and default.kind is Kind.LIST
+        return Code(tree, Kind.LIST if is_list else None, nullable=not is_list)
+
+    def _indexed_hits(self, results: list[Code]) -> ast.expr:
+        """The index narrows the rows, and code settles the cells that it cannot hold."""
+        cells = [[self._constants(cell) for cell in row.cells] for row in self._table.rows]
+        remaining = [
+            self._matches(at, [column for column, cell in enumerate(row) if cell is None])
+            for at, row in enumerate(cells)
+        ]
+        program = self._compiler.program
+        settled = all(None not in row for row in cells)
+        if settled and all(result.is_constant for result in results):
+            hit_of = program.refer(tuple((each.constant,) for each in results).__getitem__, "rows")
+        else:
+            hits = [self._hit(*pair) for pair in zip(remaining, results, strict=True)]
+            row = program.fresh("row")
+            hit_of = closure([row], self._by_number(name(row), hits, 0))
+        subjects = self._py("(subjects,)", subjects=self._subjects)
+        only_first = self._policy is hit_policies.FIRST
+        return program.call(index.Index(cells).hits, subjects, hit_of, only_first)
+
+    def _constants(self, cell: nodes.UnaryTests) -> index.Cell | None:
+        if cell.negated or not all(map(_is_literal, cell.tests)):
+            return None
+        values = [self._compiler.value(test, Scope()) for test in cell.tests]
+        is_indexable = all(each.is_constant and index.holds(each.constant) for each in values)
+        return tuple(each.constant for each in values) if is_indexable else None
+
+    def _by_number(self, row: ast.expr, hits: list[ast.expr], start: int) -> ast.expr:
+        if len(hits) == 1:
+            return hits[0]
+        half = len(hits) // 2
+        low = self._by_number(row, hits[:half], start)
+        high = self._by_number(row, hits[half:], start + half)
+        return self._py("a if row < n else b", a=low, b=high, row=row, n=start + half)
+
+
+def matching(hits: Iterable[Hit | bool]) -> list[Value]:
+    return [hit[0] for hit in hits if hit]  # type: ignore[index]
+
+
+def _has_call(cell: Node) -> bool:
+    return any(isinstance(part, nodes.Call) for part in cell.walk())
+
+
+def _is_literal(test: Node) -> bool:
+    """Whether it is made of literals alone, so that it means the same in every dialect."""
+    match test:
+        case nodes.Call(nodes.Name("date" | "time" | "date and time" | "duration"), (argument,)):
+            return isinstance(argument, nodes.Literal)
+        case nodes.Interval(start, end):
+            return _is_literal(start) and _is_literal(end)
+        case nodes.UnaryComparison(_, operand) | nodes.Negative(operand):
+            return _is_literal(operand)
+    return isinstance(test, nodes.Literal)
+
+
+def _ranking(table: Table, compiler: Compiler) -> Rank:
+    columns = list(zip(table.outputs, table.declared_values(compiler), strict=True))
+
+    def place(value: Value, declared: list[Value]) -> int:
+        return next((at for at, each in enumerate(declared) if satisfies(value, each)), len(declared))
+
+    def rank(hit: Value) -> tuple[int, ...]:
+        if len(columns) == 1:
+            return (place(hit, columns[0][1]),)
+        return tuple(place(hit[output.name], declared) for output, declared in columns)
+
+    return rank

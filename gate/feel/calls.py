@@ -1,0 +1,119 @@
+"""Compiling function calls. A built-in is called directly wherever its arguments allow."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from gate.feel import nodes, runtime, temporal
+from gate.feel.causes import Cause
+from gate.feel.functions import BUILTINS
+from gate.feel.functions.registry import Builtin, Signature
+from gate.feel.lexer import FeelError
+from gate.feel.patterns import PatternError
+from gate.feel.program import Code, dictionary
+from gate.feel.scope import Scope
+from gate.feel.values import Kind, types_of
+
+if TYPE_CHECKING:
+    from gate.feel.compiler import Compiler
+
+CLOCK_FUNCTIONS = ("now", "today")
+
+
+def call(compiler: Compiler, node: nodes.Call, scope: Scope) -> Code:
+    positional = [compiler.value(argument, scope) for argument in node.positional]
+    named = {key: compiler.value(argument, scope) for key, argument in node.named}
+    if isinstance(node.function, nodes.Name):
+        identifier = node.function.name
+        function = _builtin(compiler, identifier)
+        bound = scope.bound(identifier) or compiler.surroundings.declared(identifier)
+        # A field called `date` does not hide the function `date`; only another function can.
+        if bound is None or bound.kind is not Kind.FUNCTION:
+            if function:
+                return _call_builtin(compiler, function, positional, named)
+            if identifier in CLOCK_FUNCTIONS:
+                return _clock(compiler, identifier, has_arguments=bool(positional or named))
+        if bound is None:
+            raise FeelError(f'there is no function named "{identifier}"')
+    compiler.loops = True
+    callee = compiler.value(node.function, scope)
+    return Code(compiler.program.call(runtime.invoke, callee, *_packed(compiler, positional, named)))
+
+
+def _builtin(compiler: Compiler, identifier: str) -> Builtin | None:
+    return BUILTINS.get(identifier) or compiler.surroundings.function_named(identifier)
+
+
+def _clock(compiler: Compiler, identifier: str, has_arguments: bool) -> Code:
+    if has_arguments:
+        return compiler.null(Cause.BAD_CALL)
+    now = compiler.surroundings.now()
+    return now if identifier == "now" else compiler.apply(temporal.date_of, now, kind=Kind.DATE)
+
+
+def _packed(compiler: Compiler, positional: list[Code], named: dict[str, Code]) -> list[ast.expr]:
+    return [
+        compiler.program.expression("(items,)", items=positional),
+        dictionary(named, (argument.tree for argument in named.values())),
+    ]
+
+
+def _call_builtin(
+    compiler: Compiler, function: Builtin, positional: list[Code], named: dict[str, Code]
+) -> Code:
+    program = compiler.program
+    compiler.pure &= function.pure
+    if named:
+        return Code(program.call(function.call, *_packed(compiler, positional, named)))
+    signatures = [each for each in function.signatures if each.takes(len(positional))]
+    if not signatures:
+        return compiler.null(Cause.BAD_CALL)
+    kind = _result_kind(signatures)
+    body, arguments = _prepared(function, signatures[0], positional)
+    if function.pure and all(argument.is_constant for argument in positional):
+        return compiler.apply(function, *positional, kind=kind)
+    if not compiler.optimise:
+        return Code(program.call(function, *positional), kind)
+
+    checks, later = [], []
+    for position, argument in enumerate(positional):
+        accepted = signatures[0].parameter_at(position).kinds
+        if accepted is None or (argument.kind in accepted and not argument.nullable):
+            later.append(argument)
+            continue
+        first, again = program.share(argument)
+        checks.append(program.expression("type(a) in b", a=first, b=types_of(*accepted)))
+        later.append(again)
+    direct = program.call(body, *later[:arguments])
+    if not checks:
+        returns = signatures[0].returns
+        return Code(direct, kind, nullable=returns is None or Kind.NULL in returns)
+    if any(not isinstance(each.tree, ast.Name | ast.Constant) for each in later):
+        return Code(program.call(function, *positional), kind)
+    fits = checks[0] if len(checks) == 1 else _all_evaluated(compiler, checks)
+    general = program.call(function, *later)
+    return Code(program.expression("a if c else b", a=direct, c=fits, b=general), kind)
+
+
+def _all_evaluated(compiler: Compiler, checks: list[ast.expr]) -> ast.expr:
+    """Each check also evaluates its argument, so `and` would skip too much."""
+    return compiler.program.expression("False not in (checks,)", checks=checks)
+
+
+def _result_kind(signatures: Sequence[Signature]) -> Kind | None:
+    kinds = {kind for each in signatures for kind in each.returns or Kind} - {Kind.NULL}
+    return kinds.pop() if len(kinds) == 1 else None
+
+
+def _prepared(function: Builtin, signature: Signature, positional: list[Code]) -> tuple[object, int]:
+    """The Python function to call, and how many of the arguments it still takes."""
+    settings = positional[1:]
+    if signature.prepare and all(each.is_constant and each.kind is Kind.STRING for each in settings):
+        try:
+            return signature.prepare(*(each.constant for each in settings)), 1
+        except PatternError as error:
+            if not positional[0].is_constant:
+                raise FeelError(f"in {function.name}(), {error}") from None
+    return signature.body, len(positional)
