@@ -1,0 +1,20 @@
+"""A streaming data-quality gate, driven by compiled DMN decision tables."""
+
+from gate import feel
+from gate.dmn import Model, load_model
+from gate.errors import GateError, RulesError, UsageError
+from gate.feel import pure
+from gate.quality import Defect, Gate, Verdict
+
+__all__ = [
+    "Defect",
+    "Gate",
+    "GateError",
+    "Model",
+    "RulesError",
+    "UsageError",
+    "Verdict",
+    "feel",
+    "load_model",
+    "pure",
+]

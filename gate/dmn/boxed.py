@@ -64,25 +64,35 @@ class Lowering:
                 return self._context(box)
             case "invocation":
                 bindings = box.iterfind("binding")
-                named = tuple((_name(each.find("parameter")), self.inside(each)) for each in bindings)
+                named = tuple(
+                    (_name(each.find("parameter")), self.inside(each)) for each in bindings
+                )
                 return nodes.Call(self.inside(box), named=named)
             case "list":
                 return nodes.List(self._children(box))
             case "relation":
                 columns = [_name(column) for column in box.iterfind("column")]
-                rows = (zip(columns, self._children(row), strict=False) for row in box.iterfind("row"))
+                rows = (
+                    zip(columns, self._children(row), strict=False) for row in box.iterfind("row")
+                )
                 return nodes.List(tuple(nodes.Context(tuple(row)) for row in rows))
             case "conditional":
-                condition, *results = (self.inside(box.find(part)) for part in ("if", "then", "else"))
+                condition, *results = (
+                    self.inside(box.find(part)) for part in ("if", "then", "else")
+                )
                 return _strict_conditional(condition, *results)
             case "filter":
                 source, selector = self.inside(box.find("in")), self.inside(box.find("match"))
                 return nodes.Filter(source, selector, strict=True)
             case "for" | "some" | "every":
-                over = (nodes.Iteration(box.get("iteratorVariable", ""), self.inside(box.find("in"))),)
+                over = (
+                    nodes.Iteration(box.get("iteratorVariable", ""), self.inside(box.find("in"))),
+                )
                 if box.tag == "for":
                     return nodes.For(over, self.inside(box.find("return")))
-                return nodes.Quantified(box.tag, over, self.inside(box.find("satisfies")))
+                return nodes.Quantified(
+                    box.tag, over, self.inside(box.find("satisfies")), strict=True
+                )
         return self._function(box)
 
     def _children(self, box: Xml) -> tuple[Node, ...]:
@@ -97,7 +107,9 @@ class Lowering:
                 result = self.inside(entry)
                 continue
             with table.located(f'the entry "{_name(variable)}"'):
-                entries.append((_name(variable), self.typed(self.inside(entry), variable.get("typeRef"))))
+                entries.append(
+                    (_name(variable), self.typed(self.inside(entry), variable.get("typeRef")))
+                )
         return nodes.Context(tuple(entries), result)
 
     def _function(self, box: Xml) -> Node:
@@ -115,7 +127,9 @@ class Lowering:
         outputs = box.findall("output")
         if not outputs:
             raise RulesError("the table has no output column")
-        rows = (self._row(rule, at, inputs, outputs) for at, rule in enumerate(box.iterfind("rule"), 1))
+        rows = (
+            self._row(rule, at, inputs, outputs) for at, rule in enumerate(box.iterfind("rule"), 1)
+        )
         return table.Table(
             hit_policies.named(box.get("hitPolicy"), box.get("aggregation"), len(outputs)),
             tuple(inputs),
@@ -129,6 +143,8 @@ class Lowering:
         label = column.get("label") or (column.findtext("inputExpression/text") or "").strip()
         with table.located(place := f'input "{label}"' if label else f"input {number}"):
             expression = _NULL if source is None else self._literal(source)
+            if expression is _NULL and label:  # Some tools name the input by its label alone.
+                expression = nodes.Name(label)
             if source is not None and source.get("typeRef"):
                 declared = self._type(source.attrib["typeRef"])
                 expression = Converted(expression, declared, self._file.dialect, is_input=True)
@@ -146,7 +162,9 @@ class Lowering:
                 self._result(default, column) if default is not None and has_default else None,
             )
 
-    def _row(self, rule: Xml, number: int, inputs: list[table.Input], outputs: list[Xml]) -> table.Row:
+    def _row(
+        self, rule: Xml, number: int, inputs: list[table.Input], outputs: list[Xml]
+    ) -> table.Row:
         entries, results = rule.findall("inputEntry"), rule.findall("outputEntry")
         if len(entries) != len(inputs) or len(results) != len(outputs):
             raise RulesError(f"row {number} does not have one cell for each column")

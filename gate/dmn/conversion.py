@@ -38,7 +38,9 @@ class Converted(Extension):
         code = compiler.value(self.value, scope)
         if field and declared.kind is Kind.STRING and code.kind is not Kind.STRING:
             # Text that is no number stays visible to a column that asks for text.
-            code = compiler.value(self.value, scope.within({field: compiler.surroundings.field(field)}))
+            code = compiler.value(
+                self.value, scope.within({field: compiler.surroundings.field(field)})
+            )
         return convert(compiler, code, *converter)
 
     def _field(self, compiler: Compiler, scope: Scope) -> str | None:
@@ -60,5 +62,7 @@ def convert(compiler: Compiler, code: Code, converter: Converter, kind: Kind | N
             return code
         first, later = compiler.program.share(code)
         parts = {"a": first, "b": later, "string": str, "read": converter}
-        return Code(compiler.program.expression("b if type(a) is string else read(b)", **parts), kind)
+        return Code(
+            compiler.program.expression("b if type(a) is string else read(b)", **parts), kind
+        )
     return compiler.apply(converter, code, kind=kind)

@@ -5,6 +5,8 @@ import graphlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import Element as Xml
 
 from gate.dmn import boxed, reader, steps
 from gate.dmn.conversion import convert
@@ -19,7 +21,7 @@ from gate.feel.compiler import Compiler
 from gate.feel.functions.registry import Builtin
 from gate.feel.limits import MAX_NESTING
 from gate.feel.names import Names
-from gate.feel.parser import known_names
+from gate.feel.parser import known_names, parse_expression
 from gate.feel.program import Code
 from gate.feel.scope import Scope
 from gate.feel.values import Kind
@@ -55,7 +57,9 @@ class Graph:
         self.optimise = optimise
         self.problems: list[Problem] = []
         self.steps: dict[Element, Step] = {}
-        self._names = known_names([*functions, *(name for file in files for name in inner_names(file))])
+        self._names = known_names(
+            [*functions, *(name for file in files for name in inner_names(file))]
+        )
         self._requirements: dict[Element, list[Element]] = {}
         self._broken: set[Element] = set()
         for order, element in enumerate(self._in_order()):
@@ -68,14 +72,26 @@ class Graph:
         elements = (element for file in self.files for element in file.elements.values())
         return [self.steps[e] for e in elements if e in self.steps and e.kind == reader.DECISION]
 
-    def run(self) -> dict[str, object]:
+    def expression(self, name: str, text: str) -> Step:
+        """A step for FEEL over the record that is no part of the model."""
+        element = Element(self.files[0], Xml("expression"), name)
+        step = Step(element, self.program.fresh(name), len(self.steps), self.program.constant(None))
+        compiler = Compiler(self.program, Visible(step, self.shared), optimise=self.optimise)
+        result = compiler.value(parse_expression(text, self._names), Scope())
+        step.pure = compiler.pure
+        step.assign(self.program, result, loops=compiler.loops)
+        return step
+
+    def run(self) -> dict[str, Any]:
         try:
             return self.program.run()
         except (RecursionError, MemoryError):
             raise RulesError(f"{self.files[0].path}: an expression nests too deeply") from None
 
     def _in_order(self) -> list[Element]:
-        inputs = [e for file in self.files for e in file.elements.values() if e.kind == reader.INPUT]
+        inputs = [
+            e for file in self.files for e in file.elements.values() if e.kind == reader.INPUT
+        ]
         pending = list(self.files[0].elements.values())
         for element in pending:
             if element not in self._requirements:
@@ -123,7 +139,9 @@ class Graph:
     def _compile(self, step: Step) -> None:
         element, visible = step.element, Visible(step, self.shared)
         in_cells = element.file.dialect.conditions_in_cells
-        compiler = Compiler(self.program, visible, optimise=self.optimise, conditions_in_cells=in_cells)
+        compiler = Compiler(
+            self.program, visible, optimise=self.optimise, conditions_in_cells=in_cells
+        )
         if element.kind == reader.INPUT:
             self._compile_input(step, compiler)
         elif element.kind == reader.SERVICE:
@@ -179,12 +197,18 @@ class Graph:
         outputs = [self.steps[each] for each in element.links("outputDecision")]
         inner = steps.closure(outputs, given)
         result = compiler.context({output.element.variable: output.code for output in outputs})
-        result = compiler.coerce(outputs[0].code if len(outputs) == 1 else result, self._returned(element))
+        result = compiler.coerce(
+            outputs[0].code if len(outputs) == 1 else result, self._returned(element)
+        )
         body: list[ast.stmt] = steps.body_of(program, inner)
         body += program.statements("if why: pass_on(why)", pass_on=steps.pass_limit_on)
         body += program.statements("return result", result=result)
-        definition = python.function(program.fresh(element.name), (each.variable for each in given), body)
-        parameters = {each.element.variable: self._declared_type(each.element, compiler) for each in given}
+        definition = python.function(
+            program.fresh(element.name), (each.variable for each in given), body
+        )
+        parameters = {
+            each.element.variable: self._declared_type(each.element, compiler) for each in given
+        }
         made = program.call(runtime.function, parameters, python.name(definition.name))
         step.fields = dict.fromkeys(steps.fields_of(inner))
         step.pure = all(each.pure for each in inner)

@@ -43,7 +43,9 @@ _POLICIES = {
         HitPolicy("UNIQUE", _unique, picks_one=True),
         HitPolicy("ANY", _any, picks_one=True),
         HitPolicy("PRIORITY", lambda hits, rank: min(hits, key=rank), picks_one=True, ranks=True),
-        HitPolicy("OUTPUT ORDER", lambda hits, rank: sorted(hits, key=rank), ranks=True, gives_list=True),
+        HitPolicy(
+            "OUTPUT ORDER", lambda hits, rank: sorted(hits, key=rank), ranks=True, gives_list=True
+        ),
         HitPolicy("RULE ORDER", lambda hits, _: hits, gives_list=True),
         HitPolicy("COLLECT", lambda hits, _: hits, gives_list=True),
         HitPolicy("COLLECT SUM", lambda hits, _: lists.total(hits)),

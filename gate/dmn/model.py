@@ -1,7 +1,6 @@
 """A DMN model, ready to evaluate."""
 
 import ast
-import difflib
 import os
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
@@ -11,7 +10,7 @@ from gate.dmn import reader, steps
 from gate.dmn.dialect import DialectName
 from gate.dmn.graph import Graph, Problem
 from gate.dmn.steps import NOW, Step, Why
-from gate.errors import UsageError
+from gate.errors import UsageError, hint
 from gate.feel import runtime
 from gate.feel.causes import Cause
 from gate.feel.functions import custom
@@ -29,7 +28,9 @@ class Model:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._decisions = graph.decisions
-        self._by_name = {s.name: s for s in graph.steps.values() if s.element.kind == reader.SERVICE}
+        self._by_name = {
+            s.name: s for s in graph.steps.values() if s.element.kind == reader.SERVICE
+        }
         self._by_name |= {step.name: step for step in self._decisions}
         self._everything = self._evaluator(self._decisions)
         self._single: dict[Step, Evaluator] = {}
@@ -54,15 +55,17 @@ class Model:
 
     def causes(self, inputs: Inputs) -> dict[str, Cause]:
         """Why each decision that gives null does so."""
-        return {s.name: cause for s, cause in (self._everything(inputs)[1] or {}).items() if s.is_decision}
+        return {
+            s.name: cause
+            for s, cause in (self._everything(inputs)[1] or {}).items()
+            if s.is_decision
+        }
 
     def decide(self, name: str, inputs: Inputs) -> Value:
         """The result of one decision or decision service, evaluating only what it requires."""
         step = self._by_name.get(name)
         if step is None:
-            close = difflib.get_close_matches(name, self._by_name, n=1)
-            hint = f'; did you mean "{close[0]}"?' if close else ""
-            raise UsageError(f'the model has no decision named "{name}"{hint}')
+            raise UsageError(f'the model has no decision named "{name}"{hint(name, self._by_name)}')
         if step not in self._single:
             self._single[step] = self._evaluator([step])
         result = self._single[step](inputs)[0][0]
@@ -84,16 +87,19 @@ class Model:
             if field == NOW:
                 body += program.statements("v = now(utc)", v=variable, now=datetime.now, utc=UTC)
             else:
-                body += program.statements("v = adopt(inputs.get(key))", v=variable, adopt=from_python, key=field)
+                body += program.statements(
+                    "v = adopt(inputs.get(key))", v=variable, adopt=from_python, key=field
+                )
         body += steps.body_of(program, needed)
         results = [exported(program, step) for step in targets]
         body += program.statements("return [results], why", results=results)
         identifier = program.define("evaluate", ["inputs"], body)
-        return graph.run()[identifier]  # type: ignore[return-value]
+        evaluator: Evaluator = graph.run()[identifier]
+        return evaluator
 
 
 def exported(program: Program, step: Step) -> ast.expr:
-    """A list or a context is copied on its way out, since it may be one of the model's constants."""
+    """A list or a context is copied on its way out, since it may be a constant of the model."""
     if step.result.kind in (None, Kind.LIST, Kind.CONTEXT):
         return program.call(from_python, step.code)
     return step.code.tree

@@ -1,4 +1,4 @@
-"""DMN 1.1 to 1.5 XML, and the files that it imports, as elements with their requirements."""
+"""DMN 1.0 to 1.5 XML, and the files that it imports, as elements with their requirements."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from xml.etree.ElementTree import ParseError
 import defusedxml
 from defusedxml import ElementTree
 
+from gate.dmn import version_1_0
 from gate.dmn.dialect import DIALECTS, Dialect, DialectName, detect
 from gate.errors import RulesError
 
@@ -118,7 +119,9 @@ def _definitions(path: Path, root: Xml, dialect: DialectName | None) -> Definiti
         if identifier in file.elements:
             raise RulesError(f'{path}: two elements have the id "{identifier}"; change one')
         is_ambiguous = part.tag == DECISION and uses[name] > 1
-        file.elements[identifier] = Element(file, part, name if name and not is_ambiguous else identifier)
+        file.elements[identifier] = Element(
+            file, part, name if name and not is_ambiguous else identifier
+        )
     return file
 
 
@@ -149,6 +152,8 @@ def _parse(path: Path) -> Xml:
         namespace, _, tag = part.tag.rpartition("}")
         if _DMN_NAMESPACE in namespace:
             part.tag = tag
+    if root.tag == "Definitions":
+        version_1_0.upgrade(root)
     if root.tag != "definitions":
         raise RulesError(f"{path}: not a DMN model, since its root element is {root.tag}")
     return root

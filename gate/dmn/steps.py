@@ -6,11 +6,13 @@ import ast
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
+from gate.dmn.conversion import Converted
 from gate.dmn.reader import DECISION, Element
 from gate.dmn.table import Table
 from gate.feel import program as python
 from gate.feel.causes import Cause, trail
 from gate.feel.limits import LIMIT_ERRORS, LimitError, start_clock
+from gate.feel.nodes import Literal
 from gate.feel.program import Code, Program
 from gate.feel.values import Value
 
@@ -59,6 +61,17 @@ class Step:
         outcomes = self.result.outcomes and (*self.result.outcomes, None)
         return Code(python.name(self.variable), self.result.kind, outcomes=outcomes)
 
+    @property
+    def literals(self) -> list[Value]:
+        """The results that are written out in its logic, even if others are computed."""
+        if self.result.outcomes or self.table is None:
+            return [each for each in self.result.outcomes or () if each is not None]
+        results = (row.results[0] for row in self.table.rows)
+        plain = (each.value if isinstance(each, Converted) else each for each in results)
+        return [
+            each.value for each in plain if isinstance(each, Literal) and each.value is not None
+        ]
+
     def assign(self, program: Program, result: Code, *, loops: bool) -> None:
         self.result = result
         parts = {"v": python.name(self.variable), "step": self, "result": result}
@@ -101,16 +114,29 @@ def closure(targets: Iterable[Step], given: Collection[Step] = ()) -> list[Step]
     return sorted(found, key=lambda step: step.order)
 
 
+def below(step: Step) -> list[Step]:
+    """The decisions under a step in the diagram, however far, in order."""
+    found: set[Step] = set()
+    pending = list(step.requires)
+    while pending:
+        if (each := pending.pop()) not in found:
+            found.add(each)
+            pending.extend(each.requires if each.is_decision else ())
+    return sorted((each for each in found if each.is_decision), key=lambda each: each.order)
+
+
 def fields_of(steps: Iterable[Step]) -> list[str]:
     return list(dict.fromkeys(name for step in steps for name in step.fields))
 
 
 def body_of(program: Program, steps: Iterable[Step]) -> list[ast.stmt]:
-    return program.statements("why = None\nsteps", steps=[s for step in steps for s in step.statements])
+    return program.statements(
+        "why = None\nsteps", steps=[s for step in steps for s in step.statements]
+    )
 
 
 def pass_limit_on(why: dict[Step, Cause]) -> None:
-    """A limit inside a decision service also ends the decision that called it."""
+    """A limit in one step also ends whatever asked for these steps."""
     if Cause.LIMIT in why.values():
         raise LimitError
 

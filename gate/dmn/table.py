@@ -136,7 +136,11 @@ class _TableCompiler:
     def _result(self, results: Sequence[Node | None]) -> Code:
         codes = [self._compiler.value(each or nodes.Literal(None), self._scope) for each in results]
         names = [output.name for output in self._table.outputs]
-        return codes[0] if len(codes) == 1 else self._compiler.context(dict(zip(names, codes, strict=True)))
+        return (
+            codes[0]
+            if len(codes) == 1
+            else self._compiler.context(dict(zip(names, codes, strict=True)))
+        )
 
     def _default(self) -> Code:
         defaults = [output.default for output in self._table.outputs]
@@ -221,7 +225,9 @@ def _ranking(table: Table, compiler: Compiler) -> Rank:
     columns = list(zip(table.outputs, table.declared_values(compiler), strict=True))
 
     def place(value: Value, declared: list[Value]) -> int:
-        return next((at for at, each in enumerate(declared) if satisfies(value, each)), len(declared))
+        return next(
+            (at for at, each in enumerate(declared) if satisfies(value, each)), len(declared)
+        )
 
     def rank(hit: Value) -> tuple[int, ...]:
         if len(columns) == 1:

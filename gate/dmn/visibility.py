@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from gate.dmn import boxed, reader
+from gate.dmn import boxed, reader, steps
 from gate.dmn.item_types import ItemTypes
 from gate.dmn.reader import Definitions, Element
 from gate.dmn.steps import NOW, Step
@@ -13,7 +13,15 @@ from gate.feel.types import Type
 from gate.feel.values import Kind
 
 _NAMED_PARTS = frozenset(
-    {"itemDefinition", "itemComponent", "formalParameter", "output", "column", "import", "inputData"}
+    {
+        "itemDefinition",
+        "itemComponent",
+        "formalParameter",
+        "output",
+        "column",
+        "import",
+        "inputData",
+    }
 )
 
 
@@ -40,9 +48,11 @@ class Visible:
         self._step, self._shared, self._file = step, shared, step.element.file
         self._names: dict[str, tuple[Step, str | None]] = {}
         if self._file.dialect.results_by_output_name:
-            below = _all_below(step)
+            below = steps.below(step)
             self._names = {label: (each, None) for each in below for label in _labels(each.element)}
-            self._names |= {column: (each, part) for each in below for column, part in _outputs(each)}
+            self._names |= {
+                column: (each, part) for each in below for column, part in _outputs(each)
+            }
         for required in step.requires:
             if not self._file.dialect.results_by_output_name or not required.is_decision:
                 self._names[self._prefix(required) + required.element.variable] = required, None
@@ -95,21 +105,14 @@ class Visible:
 def inner_names(file: Definitions) -> Iterator[str]:
     """The names of types, entries, columns and parameters, which expressions may spell."""
     for part in file.xml.iter():
-        if part.tag in _NAMED_PARTS:
+        # A parameter called `Person.Age` must not hide that path from everyone else.
+        if part.tag in _NAMED_PARTS and (
+            part.tag != "formalParameter" or "." not in part.get("name", "")
+        ):
             yield part.get("name", "")
         elif part.tag == "contextEntry":
             yield from (variable.get("name", "") for variable in part.iterfind("variable"))
         yield part.get("iteratorVariable", "")
-
-
-def _all_below(step: Step) -> list[Step]:
-    found: set[Step] = set()
-    pending = list(step.requires)
-    while pending:
-        if (each := pending.pop()).is_decision and each not in found:
-            found.add(each)
-            pending.extend(each.requires)
-    return sorted(found, key=lambda each: each.order)
 
 
 def _labels(element: Element) -> tuple[str, ...]:

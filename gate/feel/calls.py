@@ -14,7 +14,7 @@ from gate.feel.lexer import FeelError
 from gate.feel.patterns import PatternError
 from gate.feel.program import Code, dictionary
 from gate.feel.scope import Scope
-from gate.feel.values import Kind, types_of
+from gate.feel.values import Function, Kind, types_of
 
 if TYPE_CHECKING:
     from gate.feel.compiler import Compiler
@@ -38,8 +38,25 @@ def call(compiler: Compiler, node: nodes.Call, scope: Scope) -> Code:
         if bound is None:
             raise FeelError(f'there is no function named "{identifier}"')
     compiler.loops = True
+    positional = [
+        _or_builtin(compiler, *each, scope)
+        for each in zip(node.positional, positional, strict=True)
+    ]
+    named = {key: _or_builtin(compiler, each, named[key], scope) for key, each in node.named}
     callee = compiler.value(node.function, scope)
-    return Code(compiler.program.call(runtime.invoke, callee, *_packed(compiler, positional, named)))
+    return Code(
+        compiler.program.call(runtime.invoke, callee, *_packed(compiler, positional, named))
+    )
+
+
+def _or_builtin(compiler: Compiler, argument: nodes.Node, code: Code, scope: Scope) -> Code:
+    """A built-in's bare name, passed as an argument."""
+    if not isinstance(argument, nodes.Name) or argument.name not in BUILTINS:
+        return code
+    if scope.bound(argument.name) or compiler.surroundings.declared(argument.name):
+        return code
+    function = Function(BUILTINS[argument.name].call, for_missing_field=True)
+    return Code(compiler.program.expression("b if a is None else a", a=code, b=function))
 
 
 def _builtin(compiler: Compiler, identifier: str) -> Builtin | None:
@@ -107,10 +124,14 @@ def _result_kind(signatures: Sequence[Signature]) -> Kind | None:
     return kinds.pop() if len(kinds) == 1 else None
 
 
-def _prepared(function: Builtin, signature: Signature, positional: list[Code]) -> tuple[object, int]:
+def _prepared(
+    function: Builtin, signature: Signature, positional: list[Code]
+) -> tuple[object, int]:
     """The Python function to call, and how many of the arguments it still takes."""
     settings = positional[1:]
-    if signature.prepare and all(each.is_constant and each.kind is Kind.STRING for each in settings):
+    if signature.prepare and all(
+        each.is_constant and each.kind is Kind.STRING for each in settings
+    ):
         try:
             return signature.prepare(*(each.constant for each in settings)), 1
         except PatternError as error:

@@ -2,7 +2,9 @@
 
 import threading
 from enum import Enum
-from typing import Any
+from typing import TypeVar
+
+Wanted = TypeVar("Wanted")
 
 
 class Cause(Enum):
@@ -33,13 +35,13 @@ class Trail(threading.local):
 trail = Trail()
 
 
-def null(cause: Cause) -> Any:
+def null(cause: Cause) -> Wanted | None:
     """Note the cause and give FEEL's null."""
     trail.cause = cause
     return None
 
 
-def unfit(*operands: object) -> Any:
+def unfit(*operands: object) -> Wanted | None:
     """The null of an operation that cannot take these operands.
 
     A null operand keeps the cause that made it null, which says more than "wrong type".

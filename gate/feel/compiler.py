@@ -112,7 +112,9 @@ class Compiler:
     def type(self, written: nodes.TypeName) -> Type:
         inner = [(key, self.type(argument)) for key, argument in written.arguments or ()]
         if written.arguments is None:
-            found = self.surroundings.type_named(written.name) or types.NAMED_TYPES.get(written.name)
+            found = self.surroundings.type_named(written.name) or types.NAMED_TYPES.get(
+                written.name
+            )
             if found is None:
                 raise FeelError(f'there is no type named "{written.name}"')
             return found
@@ -125,9 +127,9 @@ class Compiler:
     def coerce(self, code: Code, declared: Type) -> Code:
         if declared.is_plain and (declared.kind is None or code.kind in (declared.kind, Kind.NULL)):
             return code
-        if self.optimise and code.outcomes is not None:
-            if all(types.coerce(value, declared) is value for value in code.outcomes):
-                return code
+        outcomes = code.outcomes if self.optimise else None
+        if outcomes and all(types.coerce(value, declared) is value for value in outcomes):
+            return code
         return Code(self.program.call(types.coerce, code, declared), declared.kind)
 
     def _value(self, node: Node, scope: Scope) -> Code:
@@ -169,7 +171,9 @@ class Compiler:
                 return self.apply(make, constant(operator), value(operand), kind=Kind.RANGE)
             case nodes.Interval(start, end):
                 closed = constant(node.start_included), constant(node.end_included)
-                return self.apply(runtime.interval, value(start), value(end), *closed, kind=Kind.RANGE)
+                return self.apply(
+                    runtime.interval, value(start), value(end), *closed, kind=Kind.RANGE
+                )
             case nodes.If(branches, otherwise):
                 compiled = [(self.truth(test, scope), value(result)) for test, result in branches]
                 return self.choose(compiled, value(otherwise))
@@ -218,9 +222,9 @@ class Compiler:
             parts.append(root.name)
             root = root.source
         if isinstance(root, nodes.Name) and not scope.bound(root.name):
-            imported = self.surroundings.declared(".".join([root.name, *reversed(parts)]))
-            if imported:
-                return imported
+            dotted = ".".join([root.name, *reversed(parts)])
+            if whole := scope.bound(dotted) or self.surroundings.declared(dotted):
+                return whole
         source = self.value(node.source, scope)
         general = self.apply(runtime.member, source, self.program.constant(node.name))
         if not self.optimise or source.is_constant:
@@ -228,7 +232,9 @@ class Compiler:
         first, later = self.program.share(source)
         template = "b.get(key) if type(a) is context else member(b, key)"
         parts_ = {"a": first, "b": later, "key": node.name}
-        return Code(self.program.expression(template, **parts_, context=dict, member=runtime.member))
+        return Code(
+            self.program.expression(template, **parts_, context=dict, member=runtime.member)
+        )
 
     def _filter(self, node: nodes.Filter, scope: Scope) -> Code:
         source = self.value(node.source, scope)
@@ -253,7 +259,9 @@ class Compiler:
                 effects.append(kept.tree)
         return self.after(effects, result)
 
-    def _logic(self, combine: Callable[..., Value], decisive: bool, operands: Sequence[Code]) -> Code:
+    def _logic(
+        self, combine: Callable[..., Value], decisive: bool, operands: Sequence[Code]
+    ) -> Code:
         """Stops at the first operand that decides, so that `n < 9 and f(n + 1)` can end."""
         shared = [self.program.share(operand) for operand in operands]
         py = self.program.expression
@@ -263,7 +271,8 @@ class Compiler:
 
     def _loop(self, node: nodes.For | nodes.Quantified, scope: Scope) -> Code:
         self.loops = True
-        program, variables, domains = self.program, [], []
+        program, domains = self.program, []
+        variables: list[str] = []
         for iteration in node.iterations:
             source = self.value(iteration.source, scope)
             if iteration.end is None:
@@ -276,8 +285,9 @@ class Compiler:
         sources = program.expression("[domains]", domains=domains)
         if isinstance(node, nodes.Quantified):
             condition = closure(variables, self.value(node.condition, scope).tree)
-            every = node.quantifier == "every"
-            return Code(program.call(runtime.quantify, sources, condition, every), Kind.BOOLEAN)
+            combine = comparison.all_true if node.quantifier == "every" else comparison.any_true
+            tree = program.call(runtime.quantify, sources, condition, combine, node.strict)
+            return Code(tree, Kind.BOOLEAN)
         partial = program.fresh("partial")
         body = self.value(node.body, scope.within({"partial": Code(name(partial))})).tree
         reads_partial = any(getattr(part, "id", None) == partial for part in ast.walk(body))
@@ -304,11 +314,19 @@ class Compiler:
 
     def _function(self, node: nodes.FunctionDefinition, scope: Scope) -> Code:
         self.loops = True
-        declared = {key: written and self.type(written) for key, written in node.parameters}
+        declared = {
+            key: self.type(written) if written else None for key, written in node.parameters
+        }
         variables = {key: self.program.fresh(key) for key in declared}
-        bound = {key: Code(name(variables[key]), t and t.kind) for key, t in declared.items()}
+        bound = {
+            key: Code(name(variables[key]), t.kind if t else None) for key, t in declared.items()
+        }
         body = closure(variables.values(), self.value(node.body, scope.within(bound)).tree)
-        tree = self.program.call(runtime.function, declared, body)
+        called = {key for key, code in bound.items() if code.kind is Kind.FUNCTION}
+        for part in node.body.walk():
+            if isinstance(part, nodes.Call) and isinstance(part.function, nodes.Name):
+                called.add(part.function.name)
+        tree = self.program.call(runtime.function, declared, body, frozenset(called))
         return Code(tree, Kind.FUNCTION, nullable=False)
 
 

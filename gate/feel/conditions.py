@@ -61,7 +61,9 @@ def test(compiler: Compiler, tests: nodes.UnaryTests, subject: Code, scope: Scop
     result = results[0]
     if len(results) > 1:
         result = compiler.apply(comparison.any_true, compiler.list(results), kind=Kind.BOOLEAN)
-    return compiler.apply(comparison.negation, result, kind=Kind.BOOLEAN) if tests.negated else result
+    return (
+        compiler.apply(comparison.negation, result, kind=Kind.BOOLEAN) if tests.negated else result
+    )
 
 
 def passes(compiler: Compiler, tests: nodes.UnaryTests, subject: Code, scope: Scope) -> ast.expr:
@@ -129,7 +131,11 @@ def _negated(compiler: Compiler, tests: nodes.UnaryTests, subject: Code, scope: 
     is_plain = all(isinstance(each, nodes.Literal) for each in tests.tests)
     if is_plain and all(value is None for value in values):
         return compiler.program.expression("not c", c=is_exactly(compiler, subject, None))
-    if is_plain and subject.kind is Kind.STRING and all(v is None or type(v) is str for v in values):
+    if (
+        is_plain
+        and subject.kind is Kind.STRING
+        and all(v is None or type(v) is str for v in values)
+    ):
         return compiler.program.expression("a not in b", a=subject, b=frozenset(values))
     return is_exactly(compiler, test(compiler, tests, subject, scope), True)
 

@@ -76,7 +76,10 @@ class Lexer:
         while self._skip(_SPACE) and self._position < len(self._text):
             start = self._position
             kind, value = self._next()
-            self._before_last, self._last = self._last, Token(kind, self._text[start : self._position], start)
+            self._before_last, self._last = (
+                self._last,
+                Token(kind, self._text[start : self._position], start),
+            )
             self._last.value = value
             yield self._last
 
@@ -155,9 +158,18 @@ class Lexer:
         if symbol == ")" and inside.opening == "parameters":
             return self._close("_END_PARAMETERS")
         if symbol in "([{":
-            return self._open(symbol, {"(": "OPEN_ROUND", "[": "OPEN_SQUARE"}.get(symbol, "_OPEN_CURLY"))
+            return self._open(
+                symbol, {"(": "OPEN_ROUND", "[": "OPEN_SQUARE"}.get(symbol, "_OPEN_CURLY")
+            )
         if symbol in ")]}":
-            return self._close({")": "CLOSE_ROUND", "]": "CLOSE_SQUARE"}.get(symbol, "_CLOSE_CURLY"))
+            return self._close(
+                {")": "CLOSE_ROUND", "]": "CLOSE_SQUARE"}.get(symbol, "_CLOSE_CURLY")
+            )
+        if self._last.type in ("PREFIX", "COMPARE"):
+            problem = (
+                f"`{self._last.value}{symbol}` is no operator; there are =, !=, <, <=, > and >="
+            )
+            raise syntax_error(self._text, self._position - len(symbol), problem)
         return "PREFIX" if wants_operand else "COMPARE"
 
     def _is_after_generic_type(self) -> bool:

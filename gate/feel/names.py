@@ -1,11 +1,14 @@
-"""Where a name ends. FEEL's names may hold spaces, keywords and symbols, such as `Pre-tax in EUR`."""
+"""Where a name ends. FEEL's names may hold spaces, keywords and symbols: `Pre-tax in EUR`."""
 
 import functools
 import re
 from collections.abc import Iterable
 from typing import Self
 
-_LETTER = r"A-Za-z_?\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u167f\u1681-\u1fff\u2070-\u218f\u2c00-\u2fef\u3001-\U000effff\u00b5"
+_LETTER = (
+    r"A-Za-z_?\u00b5\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u167f\u1681-\u1fff"
+    r"\u2070-\u218f\u2c00-\u2fef\u3001-\U000effff"
+)
 WORD_PART = rf"[{_LETTER}0-9'\u2019\u00b7]"
 WORD = re.compile(rf"[{_LETTER}]{WORD_PART}*")
 INFIX_KEYWORD = re.compile(

@@ -141,6 +141,8 @@ class Quantified(Node):
     quantifier: str
     iterations: tuple[Iteration, ...]
     condition: Node
+    strict: bool = False
+    """Whether the condition must be a boolean for every item, as in the boxed form."""
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,9 @@ def known_names(names: Any = ()) -> Names:
 def parse_expression(text: str, names: Names = _LANGUAGE_NAMES) -> Node:
     tests = _parse(text, names)
     if len(tests) > 1:
-        raise FeelError(f"`{text.strip()}` is several expressions; a list goes in [square brackets]")
+        raise FeelError(
+            f"`{text.strip()}` is several expressions; a list goes in [square brackets]"
+        )
     return tests[0]
 
 
@@ -51,7 +53,7 @@ def _parse(text: str, names: Names) -> tuple[Node, ...]:
     try:
         for token in Lexer(text, names):
             parser.feed_token(token)
-        tests: tuple[Node, ...] = parser.feed_eof()
+        tests: tuple[Node, ...] = parser.feed_token(Token("$END", ""))
     except lark.UnexpectedToken as error:
         if error.token.type == "$END":
             raise syntax_error(text, len(text), "the expression ends too early") from None
@@ -63,7 +65,7 @@ class _TokensAreFed(lark.lexer.Lexer):
     def __init__(self, _: object) -> None:
         pass
 
-    def lex(self, *_: object) -> Iterator[Token]:  # type: ignore[override]
+    def lex(self, *_: object) -> Iterator[Token]:
         return iter(())
 
 
@@ -105,7 +107,11 @@ class _Builder(lark.Transformer[Token, Any]):
 
     def arithmetic(self, first: Node, *rest: Any) -> Node:
         operators = [token.value for token in rest[::2]]
-        return nodes.Arithmetic(first, tuple(zip(operators, rest[1::2], strict=True))) if rest else first
+        return (
+            nodes.Arithmetic(first, tuple(zip(operators, rest[1::2], strict=True)))
+            if rest
+            else first
+        )
 
     def negative(self, operand: Node) -> Node:
         return nodes.Negative(operand)

@@ -168,4 +168,4 @@ class _Translation:
 def _category(escape: str) -> str:
     if " " in escape:
         raise PatternError("the name of a character category holds no space")
-    return escape
+    return escape.replace("{Is", "{In")  # XPath's name for a Unicode block.

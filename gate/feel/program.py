@@ -80,7 +80,7 @@ class Program:
         return Code(self.refer(value), kind, value is None, value, few)
 
     def tree(self, part: object) -> Any:
-        """Code and trees as they are, lists of them part by part, and other objects by reference."""
+        """Code and trees as they are, lists part by part, and other objects by reference."""
         if isinstance(part, Code):
             return part.tree
         if isinstance(part, list):
@@ -137,6 +137,11 @@ def attribute(owner: ast.expr, identifier: str) -> ast.expr:
     return ast.Attribute(owner, identifier, ast.Load(), **_PLACE)
 
 
+def unpacking(identifiers: Iterable[str], value: ast.expr) -> ast.stmt:
+    targets: list[ast.expr] = [ast.Name(each, ast.Store(), **_PLACE) for each in identifiers]
+    return ast.Assign([ast.Tuple(targets, ast.Store(), **_PLACE)], value, **_PLACE)
+
+
 def function(identifier: str, parameters: Iterable[str], body: list[ast.stmt]) -> ast.FunctionDef:
     return ast.FunctionDef(identifier, _arguments(parameters), body, [], **_PLACE)
 
@@ -165,7 +170,9 @@ def _joined(operator: ast.boolop, conditions: Sequence[ast.expr], neutral: bool)
 
 
 def _arguments(parameters: Iterable[str]) -> ast.arguments:
-    return ast.arguments([], [ast.arg(each, **_PLACE) for each in parameters], None, [], [], None, [])
+    return ast.arguments(
+        [], [ast.arg(each, **_PLACE) for each in parameters], None, [], [], None, []
+    )
 
 
 @functools.cache

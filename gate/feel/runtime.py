@@ -8,7 +8,6 @@ from typing import Any
 
 from gate.feel import numbers, temporal
 from gate.feel.causes import Cause, null, unfit
-from gate.feel.comparison import all_true, any_true
 from gate.feel.limits import check_items, tick
 from gate.feel.temporal import DAY, HOUR, MINUTE, SECOND
 from gate.feel.types import Type, coerce
@@ -96,9 +95,13 @@ def select(value: Value, selector: Callable[[Value], Value], strict: bool = Fals
     for item in items[1:]:
         tick()
         answers.append(selector(item))
-    if strict and any(answer is not None and type(answer) is not bool for answer in answers):
+    if strict and not _are_booleans(answers):
         return unfit()
     return [item for item, answer in zip(items, answers, strict=False) if answer is True]
+
+
+def _are_booleans(answers: list[Value]) -> bool:
+    return all(answer is None or type(answer) is bool for answer in answers)
 
 
 def comparison_range(operator: str, operand: Value) -> Range:
@@ -137,7 +140,9 @@ class _NoDomain(Exception):
     """A loop's source is not something to loop over."""
 
 
-def _bindings(domains: Sequence[Domain], bound: tuple[Value, ...] = ()) -> Iterator[tuple[Value, ...]]:
+def _bindings(
+    domains: Sequence[Domain], bound: tuple[Value, ...] = ()
+) -> Iterator[tuple[Value, ...]]:
     items = domains[len(bound)](*bound)
     if items is None:
         raise _NoDomain
@@ -161,15 +166,29 @@ def loop(domains: Sequence[Domain], body: Callable[..., Value], reads_partial: b
     return results
 
 
-def quantify(domains: Sequence[Domain], condition: Callable[..., Value], every: bool) -> Value:
+def quantify(
+    domains: Sequence[Domain],
+    condition: Callable[..., Value],
+    combine: Callable[[Iterable[Value]], Value],
+    strict: bool,
+) -> Value:
     try:
         answers = (condition(*bound) for bound in _bindings(domains))
-        return all_true(answers) if every else any_true(answers)
+        if not strict:
+            return combine(answers)
+        every_answer = list(answers)
+        return combine(every_answer) if _are_booleans(every_answer) else unfit()
     except _NoDomain:
         return None
 
 
-def function(parameters: Mapping[str, Type | None], body: Callable[..., Value]) -> Function:
+def function(
+    parameters: Mapping[str, Type | None],
+    body: Callable[..., Value],
+    called: frozenset[str] = frozenset(),
+) -> Function:
+    """`called` names the parameters that are functions themselves."""
+
     def call(positional: tuple[Value, ...], named: Mapping[str, Value]) -> Value:
         tick()
         if named and named.keys() <= parameters.keys():
@@ -177,7 +196,9 @@ def function(parameters: Mapping[str, Type | None], body: Callable[..., Value]) 
         elif named or len(positional) != len(parameters):
             return null(Cause.BAD_CALL)
         arguments = []
-        for given, declared in zip(positional, parameters.values(), strict=True):
+        for given, (key, declared) in zip(positional, parameters.items(), strict=True):
+            if type(given) is Function and given.for_missing_field and key not in called:
+                given = None
             argument = given if declared is None else coerce(given, declared)
             if argument is None and given is not None:
                 return None

@@ -57,8 +57,14 @@ def test(
     *,
     functions: custom.CustomFunctions | None = None,
 ) -> bool | None:
-    """Whether a value passes unary tests, as in a table's cell: True, False or None."""
-    return _run(tests, True, from_python(value), context, functions)  # type: ignore[no-any-return]
+    """Whether a value passes unary tests, as in a table's cell: True, False or None.
+
+    None means that the value cannot be compared, as text cannot with a number. A null value
+    passes or fails.
+    """
+    subject = from_python(value)
+    passes: bool | None = _run(tests, True, subject, context, functions)
+    return bool(passes) if subject is None else passes
 
 
 def compile_text(
@@ -92,7 +98,9 @@ def _run(
     variables = from_python(context or {})
     names = frozenset(key for key in _keys(variables) if not key.isidentifier())
     if functions:
-        compiled = compile_text(text, as_tests=as_tests, names=names, functions=custom.adapt(functions))
+        compiled = compile_text(
+            text, as_tests=as_tests, names=names, functions=custom.adapt(functions)
+        )
     else:
         compiled = _remembered(text, as_tests=as_tests, names=names)
     start_clock()

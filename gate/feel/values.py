@@ -49,6 +49,8 @@ class Function:
     """A function as a value. `call` takes the positional and the named arguments."""
 
     call: Callable[[tuple[Value, ...], Mapping[str, Value]], Value]
+    for_missing_field: bool = False
+    """In `f(count)`, `count` is the built-in if `f` wants a function, and else a missing field."""
 
 
 KINDS: dict[type, Kind] = {
@@ -166,7 +168,7 @@ def _jsonable(value: Value, depth: int) -> object:
 def _range_text(span: Range) -> str:
     if span.operator:
         return f"{span.operator} {to_literal(span.end if span.start is None else span.start)}"
-    opening, closing = "([" [span.start_included], ")]"[span.end_included]
+    opening, closing = "(["[span.start_included], ")]"[span.end_included]
     return f"{opening}{to_literal(span.start)}..{to_literal(span.end)}{closing}"
 
 

@@ -17,7 +17,9 @@ def string(from_: Value) -> str | None:
 
 
 @builtin("number", 'number("1.234,5", ".", ",")', "1234.5")
-def number(from_: str, grouping_separator: str | None, decimal_separator: str | None) -> Number | None:
+def number(
+    from_: str, grouping_separator: str | None, decimal_separator: str | None
+) -> Number | None:
     """The number in a text with the given separators, each of which may be null."""
     if (
         grouping_separator not in (" ", ",", ".", None)
@@ -67,7 +69,9 @@ def time_from_parts(
     if offset is not None and zone is None:
         return None
     nanos = int(numbers.multiply(second, temporal.SECOND) or 0)
-    return temporal.make_time(int(hour) * temporal.HOUR + int(minute) * temporal.MINUTE + nanos, zone)
+    return temporal.make_time(
+        int(hour) * temporal.HOUR + int(minute) * temporal.MINUTE + nanos, zone
+    )
 
 
 @builtin("date and time", 'date and time("2026-03-01T08:30:00Z")', '@"2026-03-01T08:30:00Z"')

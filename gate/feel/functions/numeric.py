@@ -43,7 +43,9 @@ _declare_rounding("ceiling", decimal.ROUND_CEILING, "-1.5", "-1", "towards the h
 _declare_rounding("round up", decimal.ROUND_UP, "-1.21, 1", "-1.3", "away from zero")
 _declare_rounding("round down", decimal.ROUND_DOWN, "-1.29, 1", "-1.2", "towards zero")
 _declare_rounding("round half up", decimal.ROUND_HALF_UP, "1.25, 1", "1.3", "a half away from zero")
-_declare_rounding("round half down", decimal.ROUND_HALF_DOWN, "1.25, 1", "1.2", "a half towards zero")
+_declare_rounding(
+    "round half down", decimal.ROUND_HALF_DOWN, "1.25, 1", "1.2", "a half towards zero"
+)
 
 
 @builtin("abs", "abs(-3)", "3")

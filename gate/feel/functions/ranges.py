@@ -28,7 +28,9 @@ def _span(value: Value) -> _Span | None:
     keys = comparison.order_keys(span.start, span.end)
     if keys is None:
         return None
-    return _Span((keys[0], 0 if span.start_included else 1), (keys[1], 0 if span.end_included else -1))
+    return _Span(
+        (keys[0], 0 if span.start_included else 1), (keys[1], 0 if span.end_included else -1)
+    )
 
 
 def _declare(

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from gate.feel import temporal
 from gate.feel.causes import Cause, null, unfit
-from gate.feel.values import KINDS, Function, Kind, Value, kind_of
+from gate.feel.values import KINDS, Kind, Value, kind_of
 
 Body = TypeVar("Body", bound=Callable[..., Any])
 _MISMATCH = object()
@@ -84,9 +84,6 @@ class Builtin:
             if not any(value is _MISMATCH for value in fitted):
                 return signature.body(*fitted)
         return null(Cause.BAD_CALL) if tried is None else unfit(*tried)
-
-    def as_value(self) -> Function:
-        return Function(self.call)
 
 
 BUILTINS: dict[str, Builtin] = {}

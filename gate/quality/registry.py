@@ -1,0 +1,121 @@
+"""The event registry: which defect a value rule's result is, and which defects are reported."""
+
+import dataclasses
+from collections.abc import Hashable, Sequence
+
+from gate.dmn import steps
+from gate.dmn.steps import Step
+from gate.dmn.table import located
+from gate.errors import RulesError
+from gate.feel.causes import Cause
+from gate.feel.comparison import identity
+from gate.feel.values import Value, to_literal
+from gate.quality.hierarchy import Hierarchy, decision_named
+from gate.quality.scales import is_plain, listed
+from gate.quality.settings import STAGES, Event
+from gate.quality.verdict import Defect
+
+OWN_PREFIX = "gate."
+NULL_RESULT = f"{OWN_PREFIX}null-result"
+LIMIT = f"{OWN_PREFIX}limit"
+UNDECODABLE = f"{OWN_PREFIX}undecodable"
+NO_ROUTE = f"{OWN_PREFIX}no-route"
+NOT_USABLE = f"{OWN_PREFIX}not-usable"
+
+_EVERY_RESULT = object()
+
+
+class Registry:
+    def __init__(self, events: Sequence[Event], hierarchy: Hierarchy) -> None:
+        self._hierarchy = hierarchy
+        self._entries: dict[Step, dict[Hashable, Event]] = {
+            rule: {} for rule in hierarchy.value_rules
+        }
+        self.included = list(dict.fromkeys(name for event in events for name in event.include))
+        ids: set[str] = set()
+        for event in events:
+            with located(f'[[events]] "{event.id}"'):
+                if event.id in ids or event.id.startswith(OWN_PREFIX):
+                    raise RulesError("that id is taken; choose another")
+                ids.add(event.id)
+                self._register(event)
+
+    def defect(self, rule: Step, result: Value) -> Defect | None:
+        if self._hierarchy.scales[rule].rank(result) == 0:
+            return None
+        entries = self._entries[rule]
+        event = (
+            entries.get(identity(result))
+            or entries.get(_EVERY_RESULT)
+            or Event(rule.name, rule.name)
+        )
+        message = event.message or f'The rule "{rule.name}" gave {to_literal(result)}.'
+        return _defect(event, rule, message, result)
+
+    def null_defect(self, rule: Step, cause: Cause) -> Defect:
+        """It goes to the people, and belongs to the field and stage, of the rule's other defects."""
+        event = next(iter(self._entries[rule].values()), Event(rule.name, rule.name))
+        defect = _defect(
+            event, rule, f'The rule "{rule.name}" gave null: {cause.explanation}.', None
+        )
+        if cause is Cause.LIMIT:
+            return dataclasses.replace(
+                defect, id=LIMIT, cause=cause.code, severity="critical", stage=None
+            )
+        return dataclasses.replace(defect, id=NULL_RESULT, cause=cause.code, severity="warning")
+
+    def _register(self, event: Event) -> None:
+        rule = decision_named(event.rule, self._hierarchy.decisions)
+        if rule not in self._entries:
+            lacks = (
+                "give it a scale under [scales]"
+                if rule not in self._hierarchy.scales
+                else "list it in [tiers] value_rules"
+            )
+            raise RulesError(f'"{rule.name}" is not a value rule, so it has no defects; {lacks}')
+        if event.stage and not (event.field or _only_field(rule)):
+            raise RulesError('a stage orders the defects of one field; add field = "..."')
+        scale = self._hierarchy.scales[rule]
+        defective = [each for each in (*scale.members, *rule.literals) if scale.rank(each) != 0]
+        for result in event.results or ():
+            if not is_plain(result) or identity(result) not in map(identity, defective):
+                shown = to_literal(result) if is_plain(result) else result
+                raise RulesError(
+                    f"{shown} is not among the rule's results below the best: {listed(defective)}"
+                )
+        for key in map(identity, event.results) if event.results else [_EVERY_RESULT]:
+            other = self._entries[rule].setdefault(key, event)
+            if other is not event:
+                raise RulesError(
+                    f'"{other.id}" covers the same result; give each its own results = [...]'
+                )
+
+
+def reported(defects: Sequence[Defect]) -> tuple[Defect, ...]:
+    """Of the staged defects on one field, only those of the earliest stage."""
+    earliest: dict[str | None, int] = {}
+    for defect in defects:
+        if defect.stage:
+            place = STAGES.index(defect.stage)
+            earliest[defect.field] = min(place, earliest.get(defect.field, place))
+    return tuple(d for d in defects if not d.stage or STAGES.index(d.stage) == earliest[d.field])
+
+
+def _defect(event: Event, rule: Step, message: str, result: Value) -> Defect:
+    return Defect(
+        event.id,
+        message,
+        rule.name,
+        result,
+        severity=event.severity,
+        field=event.field or _only_field(rule),
+        stage=event.stage,
+        owner=event.owner,
+        notify=event.notify,
+        include=event.include,
+    )
+
+
+def _only_field(rule: Step) -> str | None:
+    fields = [name for name in steps.fields_of(steps.closure([rule])) if name != steps.NOW]
+    return fields[0] if len(fields) == 1 else None
