@@ -7,13 +7,19 @@ from collections.abc import Iterable
 class GateError(Exception):
     """A run failed, and the message says why."""
 
+    exit_status = 1
+
 
 class UsageError(GateError):
     """A setting or an argument is wrong."""
 
+    exit_status = 2
+
 
 class RulesError(GateError):
     """An expression, a model or a pack does not load."""
+
+    exit_status = 2
 
 
 def hint(wrong: str, known: Iterable[str]) -> str:

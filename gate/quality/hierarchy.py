@@ -9,7 +9,7 @@ from gate.dmn.steps import Step
 from gate.dmn.table import located
 from gate.errors import RulesError, hint
 from gate.feel.values import to_literal
-from gate.quality.scales import Scale, scale_of
+from gate.quality.scales import Scale, listed, scale_of
 from gate.quality.settings import Settings, Tiers
 
 
@@ -85,7 +85,8 @@ def _usability(graph: Graph, tiers: Tiers) -> Step:
     if len(tops) > 1:
         names = [to_literal(step.name) for step in tops]
         raise RulesError(
-            f"the model has several top decisions: {', '.join(names)}. Connect them in the diagram, "
+            f"the model has several top decisions: {', '.join(names)}. "
+            "Connect them in the diagram, "
             f"or name the one that routes by adding\n\n[tiers]\nusability = {names[-1]}"
         )
     return tops[0]
@@ -110,8 +111,8 @@ def _value_rules(decisions: list[Step], scales: dict[Step, Scale], tiers: Tiers)
     for rule in rules:
         if rule not in scales:
             raise RulesError(
-                f'the value rule "{rule.name}" has no scale; list its results, best first, by adding'
-                f"\n\n[scales]\n{to_literal(rule.name)} = [{', '.join(map(to_literal, rule.literals))}]"
+                f'the value rule "{rule.name}" has no scale; list its results, best first, '
+                f"by adding\n\n[scales]\n{to_literal(rule.name)} = [{listed(rule.literals)}]"
             )
     return rules
 

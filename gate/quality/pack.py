@@ -9,12 +9,12 @@ from gate.dmn import reader
 from gate.dmn.graph import Graph
 from gate.dmn.steps import Step
 from gate.dmn.table import located
-from gate.errors import RulesError
+from gate.errors import RulesError, hint
 from gate.feel.functions.registry import Builtin
 from gate.quality.hierarchy import Hierarchy, arrange
 from gate.quality.registry import Registry
 from gate.quality.routing import Routing
-from gate.quality.settings import Settings, read_settings
+from gate.quality.settings import Abort, Settings, read_settings
 
 SETTINGS_FILE = "gate.toml"
 
@@ -32,6 +32,7 @@ class Pack:
     key: Step | None
     source: Step | None
     included: dict[str, Step]
+    abort: Abort
 
 
 def load_pack(path: Path, functions: Mapping[str, Builtin], optimise: bool = True) -> Pack:
@@ -76,7 +77,20 @@ def load_pack(path: Path, functions: Mapping[str, Builtin], optimise: bool = Tru
             expression("key", settings.key) if settings.key else None,
             expression("source", settings.source) if settings.source else None,
             {text: expression("include", text) for text in registry.included},
+            _checked(settings.abort, registry),
         )
+
+
+def _checked(abort: Abort, registry: Registry) -> Abort:
+    for identifier in abort.on:
+        if identifier not in registry.ids:
+            raise RulesError(
+                f'[abort] on: no defect has the id "{identifier}"{hint(identifier, registry.ids)}'
+            )
+    share = abort.discard_share
+    if share is not None and not (share.is_finite() and 0 <= share < 1):
+        raise RulesError("[abort] discard_share: give a share from 0 to below 1, such as 0.25")
+    return abort
 
 
 def digest(files: list[Path]) -> str:

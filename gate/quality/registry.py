@@ -39,6 +39,19 @@ class Registry:
                     raise RulesError("that id is taken; choose another")
                 ids.add(event.id)
                 self._register(event)
+        unregistered = [
+            rule.name for rule, found in self._entries.items() if _EVERY_RESULT not in found
+        ]
+        self.ids = [
+            *sorted(ids),
+            *unregistered,
+            NULL_RESULT,
+            LIMIT,
+            UNDECODABLE,
+            NO_ROUTE,
+            NOT_USABLE,
+        ]
+        """Every id that a defect can have."""
 
     def defect(self, rule: Step, result: Value) -> Defect | None:
         if self._hierarchy.scales[rule].rank(result) == 0:
@@ -53,7 +66,7 @@ class Registry:
         return _defect(event, rule, message, result)
 
     def null_defect(self, rule: Step, cause: Cause) -> Defect:
-        """It goes to the people, and belongs to the field and stage, of the rule's other defects."""
+        """It has the people, the field and the stage of the rule's other defects."""
         event = next(iter(self._entries[rule].values()), Event(rule.name, rule.name))
         defect = _defect(
             event, rule, f'The rule "{rule.name}" gave null: {cause.explanation}.', None

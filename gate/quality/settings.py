@@ -52,6 +52,12 @@ class Routes(_Table, frozen=True):
     discard: list[Any] | None = None
 
 
+class Abort(_Table, frozen=True):
+    on: tuple[str, ...] = ()
+    discard_share: Decimal | None = None
+    window: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)] = 1000
+
+
 class Settings(_Table, frozen=True):
     model: Text
     name: Text | None = None
@@ -62,9 +68,16 @@ class Settings(_Table, frozen=True):
     tiers: Tiers = Tiers()
     scales: dict[str, list[Any]] = {}
     events: tuple[Event, ...] = ()
+    abort: Abort = Abort()
 
 
-_TABLES: dict[str, type[_Table]] = {"": Settings, "events": Event, "tiers": Tiers, "routes": Routes}
+_TABLES: dict[str, type[_Table]] = {
+    "": Settings,
+    "events": Event,
+    "tiers": Tiers,
+    "routes": Routes,
+    "abort": Abort,
+}
 _CHOICES = {"severity": get_args(Severity), "stage": STAGES, "dialect": get_args(DialectName)}
 
 

@@ -32,6 +32,13 @@ class Totals:
             for defect in profile.defects:
                 self.defects[defect.id, defect.severity] += count
 
+    def merge(self, other: "Totals") -> None:
+        for route, count in other.routes.items():
+            self.routes[route] += count
+        for decision, results in other.results.items():
+            self.results[decision] += results
+        self.defects += other.defects
+
     def defects_by_id(self) -> dict[str, int]:
         by_id: Counter[str] = Counter()
         for (identifier, _), count in self.defects.items():

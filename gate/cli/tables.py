@@ -1,0 +1,53 @@
+"""Counts as tables for a terminal."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from gate.quality.totals import Totals
+
+_COLOURS = {"use": "green", "cleanse": "yellow", "discard": "red"}
+_COLOURS |= {"info": "", "warning": "yellow", "critical": "red"}
+
+
+def routes_table(totals: Totals) -> Table:
+    table = _table("Route")
+    for route, count in totals.routes.items():
+        table.add_row(Text(route, _COLOURS[route]), *_figures(count, totals))
+    table.add_row("all", *_figures(totals.records, totals), style="bold")
+    return table
+
+
+def defects_table(totals: Totals, limit: int | None = None) -> Table:
+    table = _table("Defect", "Severity")
+    for (identifier, severity), count in totals.defects.most_common(limit):
+        # Text, so that a rule's name is never read as Rich's markup.
+        table.add_row(
+            Text(identifier), Text(severity, _COLOURS[severity]), *_figures(count, totals)
+        )
+    return table
+
+
+def results_table(totals: Totals) -> Table:
+    table = _table("Decision", "Result")
+    for decision, results in totals.results.items():
+        for place, (result, count) in enumerate(results.most_common()):
+            table.add_row(Text("" if place else decision), Text(result), *_figures(count, totals))
+    return table
+
+
+def print_totals(totals: Totals) -> None:
+    tables = results_table(totals), defects_table(totals), routes_table(totals)
+    Console().print(*(table for table in tables if table.rows))
+
+
+def _table(*labels: str) -> Table:
+    table = Table(*labels, box=box.SIMPLE_HEAD)
+    table.add_column("Records", justify="right")
+    table.add_column("Share", justify="right")
+    return table
+
+
+def _figures(count: int, totals: Totals) -> tuple[str, str]:
+    return f"{count:,}", f"{count / max(1, totals.records):.1%}"

@@ -1,0 +1,90 @@
+"""Runs the demo's three parties, and keeps the feed from outrunning the other two."""
+
+import itertools
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterator
+from typing import Self
+
+from confluent_kafka import OFFSET_BEGINNING, Producer, TopicPartition
+
+from gate.errors import GateError
+from gate.quality import Gate
+from gate.stream.clients import REQUEST_SECONDS, Cluster
+from gate.stream.settings import Delivery, RunSettings
+from gate.stream.worker import Worker
+
+TOPIC = "demo"
+
+# The embedded broker keeps 5 MiB of a partition and silently drops what is older, so no more than
+# this many records are ever on their way.
+_MAX_UNREAD = 4000
+_PATIENCE_SECONDS = 30.0
+_QUICK = {"group.protocol": "consumer", "fetch.wait.max.ms": "5", "log_level": "3"}
+
+
+class EmbeddedBroker:
+    """librdkafka's own, on loopback. It lives as long as this object."""
+
+    def __init__(self) -> None:
+        self._host = Producer({"test.mock.num.brokers": 1, "log_level": 3})
+        (broker,) = self._host.list_topics(timeout=REQUEST_SECONDS).brokers.values()
+        self.address = f"{broker.host}:{broker.port}"
+
+    def create(self, topic: str) -> int:
+        """Gives the number of partitions, which cannot be chosen."""
+        return len(self._host.list_topics(topic, timeout=REQUEST_SECONDS).topics[topic].partitions)
+
+
+class Stage:
+    def __init__(self, gate: Gate, feed: Iterator[tuple[bytes, bytes]]) -> None:
+        self.broker = EmbeddedBroker()
+        cluster = Cluster(self.broker.address, _QUICK)
+        settings = RunSettings(
+            cluster, (TOPIC,), delivery=Delivery.AT_LEAST_ONCE, environment="demo"
+        )
+        self.outputs = settings.outputs(TOPIC)
+        self.sent = 0
+        self.received: Counter[str | None] = Counter()
+        self._feed = feed
+        widths = {topic: self.broker.create(topic) for topic in (TOPIC, *self.outputs)}
+        self._producer = cluster.producer(None)
+        self._subscriber = cluster.consumer("demo-subscriber")
+        self._subscriber.assign(
+            [
+                TopicPartition(t, number, OFFSET_BEGINNING)
+                for t in self.outputs
+                for number in range(widths[t])
+            ]
+        )
+        self.worker = Worker(settings, gate, None, "demo")
+        self._thread = threading.Thread(target=self.worker.run, daemon=True)
+        self._last_arrival = time.monotonic()
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.worker.stopping.set()
+        self._thread.join(_PATIENCE_SECONDS)
+        self._subscriber.close()
+
+    @property
+    def delivered(self) -> int:
+        return self.received.total() - self.received[self.outputs.events]
+
+    def advance(self, due: int) -> None:
+        """Send records until `due` have been sent, if there is room, and read what has come out."""
+        count = max(0, min(due, self.delivered + _MAX_UNREAD) - self.sent)
+        for key, value in itertools.islice(self._feed, count):
+            self._producer.produce(TOPIC, value, key)
+        self.sent += count
+        self._producer.poll(0)
+        messages = self._subscriber.consume(2 * _MAX_UNREAD, 0.01)
+        self.received.update(message.topic() for message in messages if not message.error())
+        if messages or self.delivered >= self.sent:
+            self._last_arrival = time.monotonic()
+        elif time.monotonic() - self._last_arrival > _PATIENCE_SECONDS:
+            raise GateError(f"{self.sent - self.delivered} records went in and never came out")

@@ -1,0 +1,1 @@
+"""The Kafka loop: topics, transactions, events and metrics."""

@@ -1,0 +1,136 @@
+"""Writing a batch and committing its offsets, together or in that order."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
+
+from gate.stream.batch import Partition
+from gate.stream.clients import REQUEST_SECONDS, Cluster, Config, describe, kafka_error
+from gate.stream.writer import Produce
+
+REFUSALS = {
+    KafkaError.MSG_SIZE_TOO_LARGE: "raise the topic's max.message.bytes",
+    KafkaError.RECORD_LIST_TOO_LARGE: "raise the topic's segment.bytes",
+    KafkaError.INVALID_TIMESTAMP: (
+        "raise the topic's message.timestamp.before.max.ms and message.timestamp.after.max.ms"
+    ),
+    KafkaError.INVALID_RECORD: "set the topic's cleanup.policy to delete",
+    KafkaError.TOPIC_AUTHORIZATION_FAILED: "allow the gate to Write to the topic",
+    KafkaError._QUEUE_FULL: "raise the client's queue.buffering.max.kbytes",
+}
+"""Errors that trying again will not cure, and what will."""
+
+
+class RolledBack(Exception):
+    """The batch is not committed, and the clients are fit to try it again."""
+
+    def __init__(self, error: KafkaError, topic: str | None) -> None:
+        super().__init__(error.str())
+        self.topic = topic
+        self.remedy = REFUSALS.get(error.code())
+
+
+class Sender:
+    """A KafkaException from here leaves the outcome open: start over with new clients."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        transactional_id: str | None,
+        defaults: Config,
+        on_error: Callable[[KafkaError], None] | None = None,
+    ) -> None:
+        self._is_transactional = transactional_id is not None
+        self._failures: list[tuple[KafkaError, str | None]] = []
+        callbacks = {"on_delivery": self._note_failure} | (
+            {"error_cb": on_error} if on_error else {}
+        )
+        self.producer = cluster.producer(transactional_id, defaults, **callbacks)
+        limits = ("queue.buffering.max.messages", "queue.buffering.max.kbytes")
+        may_fill = any(cluster.sets(limit, "producer") for limit in limits)
+        self._produce: Produce = self._produce_patiently if may_fill else self.producer.produce
+
+    def start(self) -> None:
+        """Settles whatever an earlier worker with this transactional id left open."""
+        if self._is_transactional:
+            self.producer.init_transactions(REQUEST_SECONDS)
+
+    def commit(
+        self,
+        write: Callable[[Produce], object],
+        consumer: Consumer | None = None,
+        positions: Mapping[Partition, int] | None = None,
+    ) -> None:
+        offsets = [TopicPartition(*place, offset) for place, offset in (positions or {}).items()]
+        self._failures.clear()
+        try:
+            if self._is_transactional:
+                self._in_one_transaction(write, consumer, offsets)
+            else:
+                self._records_then_offsets(write, consumer, offsets)
+        except KafkaException as failure:
+            self._roll_back(failure)
+
+    def _in_one_transaction(
+        self,
+        write: Callable[[Produce], object],
+        consumer: Consumer | None,
+        offsets: list[TopicPartition],
+    ) -> None:
+        self.producer.begin_transaction()
+        # An error raised here does not fail the transaction, so nothing may swallow it.
+        write(self._produce)
+        if consumer and offsets:
+            # The group's generation goes along, which fences a worker that has lost its partitions.
+            group = consumer.consumer_group_metadata()
+            self.producer.send_offsets_to_transaction(offsets, group, REQUEST_SECONDS)
+        self.producer.commit_transaction(REQUEST_SECONDS)
+
+    def _records_then_offsets(
+        self,
+        write: Callable[[Produce], object],
+        consumer: Consumer | None,
+        offsets: list[TopicPartition],
+    ) -> None:
+        write(self._produce)
+        self._flush()
+        if self._failures:
+            raise KafkaException(self._failures[0][0])
+        # A crash here repeats the batch, and loses nothing.
+        if consumer and offsets:
+            consumer.commit(offsets=offsets, asynchronous=False)
+
+    def _roll_back(self, failure: KafkaException) -> None:
+        error = kafka_error(failure)
+        if error is None or error.fatal() or (self._is_transactional and error.retriable()):
+            raise failure
+        if self._is_transactional:
+            self.producer.abort_transaction(REQUEST_SECONDS)
+        else:
+            self._flush()
+        refusals = (each for each in self._failures if each[0].code() in REFUSALS)
+        raise RolledBack(*next(refusals, (error, None))) from None
+
+    def _flush(self) -> None:
+        if self.producer.flush(3 * REQUEST_SECONDS):
+            raise KafkaException(
+                KafkaError(KafkaError._TIMED_OUT, "the brokers do not answer", fatal=True)
+            )
+
+    def _note_failure(self, error: KafkaError | None, message: Message) -> None:
+        if error is not None:
+            self._failures.append((error, message.topic()))
+
+    def _produce_patiently(self, topic: str, *arguments: Any) -> None:
+        deadline = time.monotonic() + REQUEST_SECONDS
+        while True:
+            was_empty = len(self.producer) == 0
+            try:
+                return self.producer.produce(topic, *arguments)
+            except BufferError as error:
+                if was_empty or time.monotonic() > deadline:
+                    code = KafkaError._QUEUE_FULL if was_empty else KafkaError._MSG_TIMED_OUT
+                    raise KafkaException(KafkaError(code, describe(error))) from None
+                self.producer.flush(0.1)

@@ -1,0 +1,134 @@
+"""The event log's format."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from operator import attrgetter
+from typing import Any
+
+from gate.feel.limits import LIMIT_ERRORS
+from gate.feel.values import Value, to_json, to_text
+from gate.quality import Defect, Gate
+from gate.quality.settings import Route, Severity
+from gate.quality.verdict import Profile, Subject
+from gate.stream.batch import Run
+
+VERSION = 1
+MAX_QUOTE_BYTES = 1024
+"""Of a key, a source or an included field. An event must fit wherever its record did."""
+
+ACTIONS: dict[Route, str] = {"use": "passed", "cleanse": "held", "discard": "rejected"}
+
+_MAX_REMEMBERED = 4096
+_MAX_TALLY_BYTES = 500_000
+_PROFILE = attrgetter("profile")
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+class EventFormat:
+    """Most of an event is the same for every record of a profile, so it is joined from parts."""
+
+    def __init__(self, gate: Gate, group: str, environment: str, mode: str) -> None:
+        self._common = {
+            "pack": gate.name,
+            "pack_version": gate.version,
+            "group": group,
+            "environment": environment,
+            "mode": mode,
+        }
+        self._tallied: dict[Profile, bytes] = {}
+
+    def process(self, kind: str, severity: Severity, message: str, **details: Value) -> bytes:
+        """An event about the gate itself."""
+        return to_json(
+            self._head(kind) | {"severity": severity, "message": message, **details, "time": now()}
+        )
+
+    def defect_start(self, defect: Defect, action: str) -> bytes:
+        """To be followed by `defect_end`, or by `quotes` and then that."""
+        fields = {
+            "id": defect.id,
+            "rule": defect.rule,
+            "result": defect.result,
+            "cause": defect.cause,
+            "severity": defect.severity,
+            "action": action,
+            "notify": list(defect.notify),
+            "owner": defect.owner,
+            "message": defect.message,
+            "field": defect.field,
+            "stage": defect.stage,
+        }
+        return to_json(self._head("defect") | fields)[:-1]
+
+    def defect_end(self, topic: str, partition: int) -> bytes:
+        """A template for the record's offset and timestamp."""
+        place = to_json({"topic": topic, "partition": partition, "time": now()})[1:-1]
+        return b"," + place.replace(b"%", b"%%") + b',"offset":%d,"timestamp":%d}'
+
+    def quotes(self, subject: Subject, defect: Defect) -> bytes:
+        included = b",".join(
+            to_json(name) + b":" + quote(subject.included.get(name)) for name in defect.include
+        )
+        return b',"key":%b,"source":%b,"fields":{%b}' % (
+            quote(subject.key),
+            quote(subject.source),
+            included,
+        )
+
+    def tallies(self, run: Run, start: int = 0, end: int | None = None) -> Iterator[bytes]:
+        """Counts of the run's records by source and profile, in as few events as will fit."""
+        end = len(run.verdicts) if end is None else end
+        profiles = map(_PROFILE, run.verdicts[start:end])
+        if run.subjects:
+            sources = (run.topic if s.source is None else s.source for s in run.subjects[start:end])
+            counts = Counter(zip(map(quote, sources), profiles, strict=True))
+        else:
+            source = quote(run.topic)
+            counts = Counter({(source, profile): n for profile, n in Counter(profiles).items()})
+        rows = b",".join(
+            b'{"source":%b,"count":%d,%b' % (source, count, self._described(profile))
+            for (source, profile), count in counts.items()
+        )
+        if len(rows) > _MAX_TALLY_BYTES and end - start > 1:
+            middle = (start + end) // 2
+            yield from itertools.chain(
+                self.tallies(run, start, middle), self.tallies(run, middle, end)
+            )
+            return
+        stamps = run.timestamps[start:end]
+        head: dict[str, Any] = self._head("tally") | {
+            "topic": run.topic,
+            "partition": run.partition,
+            "first_offset": run.offsets[start],
+            "last_offset": run.offsets[end - 1],
+            "earliest_timestamp": min(stamps),
+            "latest_timestamp": max(stamps),
+            "records": end - start,
+            "time": now(),
+        }
+        yield b'%b,"counts":[%b]}' % (to_json(head)[:-1], rows)
+
+    def _head(self, kind: str) -> dict[str, Value]:
+        return {"version": VERSION, "type": kind, **self._common}
+
+    def _described(self, profile: Profile) -> bytes:
+        if profile not in self._tallied:
+            if len(self._tallied) >= _MAX_REMEMBERED:
+                self._tallied.clear()
+            defects = [{"id": defect.id, "severity": defect.severity} for defect in profile.defects]
+            fields = {"route": profile.route, "results": dict(profile.results), "defects": defects}
+            self._tallied[profile] = to_json(fields)[1:]
+        return self._tallied[profile]
+
+
+def quote(value: Value) -> bytes:
+    try:
+        encoded = to_json(value)
+        return encoded if len(encoded) <= MAX_QUOTE_BYTES else to_json(to_text(value)[:160] + "…")
+    except LIMIT_ERRORS:
+        return b"null"

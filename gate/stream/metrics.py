@@ -1,0 +1,111 @@
+"""Every metric that the gate serves. Workers count plain integers, which a scrape expands."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
+from prometheus_client.metrics_core import Metric as Family
+from prometheus_client.registry import Collector
+
+from gate.stream.status import LATENCY_BOUNDS, Status
+
+Samples = Iterable[tuple[tuple[object, ...], float]]
+
+LATENCY = "gate_latency_seconds"
+LATENCY_HELP = "Time from reading a record to committing it."
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    labels: tuple[str, ...]
+    help: str
+    samples: Callable[[Status], Samples]
+
+    @property
+    def is_counter(self) -> bool:
+        return self.name.endswith("_total")
+
+
+def _records(status: Status) -> Samples:
+    for topic, totals in status.counts.totals.items():
+        yield from (((topic, route), count) for route, count in totals.routes.items())
+
+
+def _results(status: Status) -> Samples:
+    for topic, totals in status.counts.totals.items():
+        for decision, results in totals.results.items():
+            yield from (((topic, decision, result), count) for result, count in results.items())
+
+
+def _defects(status: Status) -> Samples:
+    for topic, totals in status.counts.totals.items():
+        yield from (((topic, *defect), count) for defect, count in totals.defects.items())
+
+
+def _happenings(name: str, help_: str) -> Metric:
+    return Metric(f"gate_{name}_total", (), help_, lambda s: [((), s.counts.happenings[name])])
+
+
+METRICS = (
+    Metric("gate_records_total", ("topic", "route"), "Records committed, by route.", _records),
+    Metric(
+        "gate_results_total", ("topic", "decision", "result"), "Each decision's results.", _results
+    ),
+    Metric("gate_defects_total", ("topic", "id", "severity"), "Defects reported.", _defects),
+    Metric(
+        "gate_consumer_lag",
+        ("topic", "partition"),
+        "Offsets between the gate and the end of each partition that it holds.",
+        lambda status: status.lag.items(),
+    ),
+    Metric(
+        "gate_rules_info",
+        ("pack", "version"),
+        "The rules in use; always 1.",
+        lambda status: ((rules, 1) for rules in status.rules),
+    ),
+    Metric(
+        "gate_rules_stale",
+        (),
+        "1 while the pack's files do not load, and older rules are in use.",
+        lambda status: [((), status.rules_are_stale)],
+    ),
+    Metric(
+        "gate_unseen_field",
+        ("field",),
+        "1 for a field that the rules read and no record has had.",
+        lambda status: (((name,), 1) for name in status.unseen_fields or ()),
+    ),
+    Metric(
+        "gate_missed_records_total",
+        ("topic",),
+        "Offsets that retention deleted before the gate read them.",
+        lambda status: (((topic,), status.counts.missed[topic]) for topic in status.counts.totals),
+    ),
+    Metric("gate_workers", (), "Workers running.", lambda status: [((), status.workers)]),
+    _happenings("commits", "Batches committed."),
+    _happenings("rollbacks", "Batches that failed and were read again."),
+    _happenings("reloads", "Changes of rules."),
+    _happenings("reload_failures", "Changes to the pack's files that did not load."),
+    _happenings("worker_restarts", "Workers started again after they died."),
+)
+
+
+class StatusCollector(Collector):
+    def __init__(self, read_status: Callable[[], Status]) -> None:
+        self._read_status = read_status
+
+    def collect(self) -> Iterator[Family]:
+        status = self._read_status()
+        for metric in METRICS:
+            kind = CounterMetricFamily if metric.is_counter else GaugeMetricFamily
+            family = kind(metric.name, metric.help, labels=metric.labels)
+            for labels, value in metric.samples(status):
+                family.add_metric([str(label) for label in labels], float(value))
+            yield family
+        bounds = [*map(str, LATENCY_BOUNDS), "+Inf"]
+        within = itertools.accumulate(status.counts.latencies[at] for at in range(len(bounds)))
+        buckets = list(zip(bounds, within, strict=True))
+        yield HistogramMetricFamily(LATENCY, LATENCY_HELP, buckets, status.counts.latency_seconds)

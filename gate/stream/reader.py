@@ -1,0 +1,139 @@
+"""The consuming side: batches, ownership of partitions, and positions."""
+
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
+
+from gate.errors import GateError
+from gate.stream.batch import Partition, Run, place_of
+from gate.stream.clients import REQUEST_SECONDS, Cluster, describe
+from gate.stream.settings import RunSettings, parse_time
+from gate.stream.topics import Topic
+
+log = logging.getLogger("gate")
+
+_FORBIDDEN = (KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError.GROUP_AUTHORIZATION_FAILED)
+_UNREADABLE = (KafkaError._BAD_MSG, KafkaError._BAD_COMPRESSION, KafkaError._NOT_IMPLEMENTED)
+
+
+class Reader:
+    """Rebalances happen inside `poll`, so no transaction may be open across it."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        group: str,
+        topics: Sequence[str],
+        on_error: Callable[[KafkaError], None],
+    ) -> None:
+        self.consumer = cluster.consumer(group, error_cb=on_error)
+        self.positions: dict[Partition, int | None] = {}
+        """For each partition that is ours, the offset after the last that was committed."""
+        self.has_joined = False
+        self._revoked: set[Partition] = set()
+        self.consumer.subscribe(
+            list(topics), on_assign=self._assigned, on_revoke=self._gone, on_lost=self._gone
+        )
+
+    def poll(self, limit: int, wait: float) -> list[Message]:
+        self._revoked.clear()
+        # `consume` waits until its batch is full, so wait for one, and then take what is there.
+        messages = self.consumer.consume(1, wait)
+        if messages and limit > 1:
+            messages += self.consumer.consume(limit - 1, 0)
+        if any(map(Message.error, messages)):
+            messages = [message for message in messages if not _is_error(message)]
+        if self._revoked:
+            if not self._revoked.isdisjoint(self.positions):
+                reason = "a partition was taken and given back within one batch"
+                raise KafkaException(KafkaError(KafkaError._STATE, reason))
+            messages = [message for message in messages if place_of(message) not in self._revoked]
+        return messages
+
+    def go_back(self, offsets: Iterable[tuple[Partition, int]]) -> None:
+        for place, offset in offsets:
+            self.consumer.seek(TopicPartition(*place, offset))
+
+    def missed_before(self, run: Run) -> int:
+        """How many offsets retention deleted between our position and this run."""
+        expected = self.positions.get(run.place)
+        if expected is None or run.offsets[0] <= expected:
+            return 0
+        # Compaction and transactions also leave gaps, but do not move the start of the log.
+        start, _ = self.consumer.get_watermark_offsets(TopicPartition(*run.place), cached=True)
+        return max(0, min(start, run.offsets[0]) - expected)
+
+    def lag(self) -> dict[Partition, int]:
+        lags = {}
+        for read in self.consumer.position([TopicPartition(*place) for place in self.positions]):
+            start, end = self.consumer.get_watermark_offsets(read, cached=True)
+            if end >= 0:
+                position = max(read.offset, self.positions[read.topic, read.partition] or 0, start)
+                lags[read.topic, read.partition] = max(0, end - position)
+        return lags
+
+    def _assigned(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
+        self.has_joined = True
+        # This waits for a crashed worker's open transaction, as fetching would have to.
+        for found in consumer.committed(partitions, 3 * REQUEST_SECONDS) if partitions else ():
+            if found.error:
+                raise KafkaException(found.error)
+            self.positions[found.topic, found.partition] = (
+                found.offset if found.offset >= 0 else None
+            )
+
+    def _gone(self, _: Consumer, partitions: list[TopicPartition]) -> None:
+        for each in partitions:
+            self._revoked.add((each.topic, each.partition))
+            self.positions.pop((each.topic, each.partition), None)
+
+
+def place_new_group(settings: RunSettings, inputs: Iterable[Topic]) -> None:
+    """Commit where `--start` says, for each input that the group has never read.
+
+    Done once and for all partitions, so that a restart or a new partition skips nothing.
+    """
+    if settings.start == "beginning":
+        return
+    consumer = settings.cluster.consumer(settings.group_id)
+    try:
+        for topic in inputs:
+            partitions = [TopicPartition(topic.name, number) for number in range(topic.partitions)]
+            if all(each.offset < 0 for each in consumer.committed(partitions, REQUEST_SECONDS)):
+                time = None if settings.start == "end" else parse_time(settings.start, "--start")
+                consumer.commit(offsets=offsets_at(consumer, partitions, time), asynchronous=False)
+    except KafkaException as error:
+        raise GateError(f"cannot start the group at {settings.start}: {describe(error)}") from None
+    finally:
+        consumer.close()
+
+
+def offsets_at(
+    consumer: Consumer, partitions: list[TopicPartition], time: int | None
+) -> list[TopicPartition]:
+    """The first offset at or after a time, or else the end."""
+    found = []
+    for each in partitions:
+        offset = consumer.get_watermark_offsets(each, REQUEST_SECONDS)[1]
+        if time is not None:
+            wanted = [TopicPartition(each.topic, each.partition, time)]
+            at_time = consumer.offsets_for_times(wanted, REQUEST_SECONDS)[0].offset
+            offset = at_time if at_time >= 0 else offset
+        found.append(TopicPartition(each.topic, each.partition, offset))
+    return found
+
+
+def _is_error(message: Any) -> bool:
+    error = message.error()
+    if error is None:
+        return False
+    if error.code() in _FORBIDDEN or error.code() in _UNREADABLE:
+        # The client would skip a batch that it cannot read, and we may lose nothing.
+        raise GateError(f"cannot read {message.topic() or 'the input'}: {error.str()}")
+    if error.fatal() or error.code() == KafkaError._FATAL:
+        raise KafkaException(error)
+    if error.code() != KafkaError._PARTITION_EOF:
+        log.warning("Kafka reports: %s", error.str())
+    return True

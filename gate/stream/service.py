@@ -1,0 +1,103 @@
+"""`gate run`: check the cluster, start the workers, serve their metrics, and stop on a signal."""
+
+import dataclasses
+import logging
+import signal
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from gate.quality import Gate
+from gate.stream import endpoint
+from gate.stream.progress import REPORT_SECONDS, Progress
+from gate.stream.reader import place_new_group
+from gate.stream.rules import Load
+from gate.stream.settings import Delivery, RunSettings
+from gate.stream.supervisor import Supervisor
+from gate.stream.topics import Topics
+from gate.stream.worker import Worker
+
+log = logging.getLogger("gate")
+
+
+@dataclass(frozen=True)
+class Service:
+    """Can be pickled, to make a worker in another process."""
+
+    settings: RunSettings
+    load: Load
+    start_logging: Callable[[], None]
+    workers: int = 1
+    metrics_host: str = "127.0.0.1"
+    metrics_port: int | None = None
+
+    def make_worker(self, name: str) -> Worker:
+        self.start_logging()
+        return Worker(self.settings, self.load(), self.load, name)
+
+    def run(self) -> None:
+        gate = self.load()
+        service = dataclasses.replace(self, settings=prepare(self.settings))
+        # Random, so that gates on any number of machines never share a transactional id.
+        names = [f"{uuid.uuid4().hex[:12]}-{number}" for number in range(1, self.workers + 1)]
+        runner: Worker | Supervisor
+        if self.workers == 1:
+            runner = Worker(service.settings, gate, self.load, names[0])
+            read_status = runner.status.snapshot
+        else:
+            runner = Supervisor(service.make_worker, names)
+            read_status = runner.snapshot
+        _obey_signals(runner)
+        with endpoint.serving(self.metrics_host, self.metrics_port, read_status):
+            _log_start(gate, service.settings)
+            progress, finished = Progress(read_status, time.monotonic()), threading.Event()
+            threading.Thread(target=_report, args=(progress, finished), daemon=True).start()
+            try:
+                runner.run()
+            finally:
+                finished.set()
+                progress.report(time.monotonic())
+        log.info("Stopped")
+
+
+def prepare(settings: RunSettings) -> RunSettings:
+    """Fails early, and by name, on a cluster or a topic that will not do."""
+    topics = Topics(settings.cluster)
+    inputs = [topics.existing(name) for name in settings.inputs]
+    for source in inputs:
+        topics.ensure(source, settings.written(source.name))
+    place_new_group(settings, inputs)
+    if topics.is_embedded and settings.delivery is Delivery.EXACTLY_ONCE:
+        log.warning("The embedded broker has no real transactions, so delivery is at least once")
+        return dataclasses.replace(settings, delivery=Delivery.AT_LEAST_ONCE)
+    return settings
+
+
+def _obey_signals(runner: Worker | Supervisor) -> None:
+    def stop(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)  # A second one ends the gate at once, which is safe.
+        # From a thread, since the interrupted code may hold the event's lock.
+        threading.Thread(target=runner.stopping.set).start()
+
+    signal.signal(signal.SIGTERM, stop)
+    signal.signal(signal.SIGINT, stop)
+    signal.signal(signal.SIGHUP, lambda *_: setattr(runner, "reload_requested", True))
+
+
+def _report(progress: Progress, finished: threading.Event) -> None:
+    while not finished.wait(REPORT_SECONDS):
+        progress.report(time.monotonic())
+
+
+def _log_start(gate: Gate, settings: RunSettings) -> None:
+    log.info(
+        'Pack "%s", version %s; group "%s"; %s',
+        gate.name,
+        gate.version,
+        settings.group_id,
+        settings.delivery,
+    )
+    for topic in settings.inputs:
+        log.info("Reading %s, writing %s", topic, ", ".join(settings.written(topic).values()))
