@@ -135,6 +135,9 @@ class Kafka(contextlib.AbstractContextManager):
             self._process.kill()
             self._process.wait()
 
+    def signal(self, number):
+        self._process.send_signal(number)
+
     def wait(self):
         self._process.wait()
 

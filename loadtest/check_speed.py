@@ -1,0 +1,43 @@
+"""`Gate.check` beside orjson with the same rules written by hand."""
+
+import argparse
+import collections
+import statistics
+import time
+
+from gate import Gate
+from loadtest import case_study
+
+ROUNDS, RECORDS_PER_ROUND = 21, 20_000
+
+
+def seconds(judge, values):
+    started = time.perf_counter()
+    collections.deque(map(judge, values), maxlen=0)
+    return time.perf_counter() - started
+
+
+def compare(folder, repeats):
+    gate, by_hand = Gate.load(folder), case_study.hand_written(folder)
+    values = list(case_study.records(folder, ROUNDS * RECORDS_PER_ROUND, repeats))
+    ours, theirs = [], []
+    for start in range(0, len(values), RECORDS_PER_ROUND):
+        fresh = values[start : start + RECORDS_PER_ROUND]
+        turns = [(ours, gate.check), (theirs, by_hand)]
+        for times, judge in turns[:: -1 if len(ours) % 2 else 1]:
+            times.append(seconds(judge, fresh) / len(fresh) * 1e6)
+    for value in values:
+        verdict, (route, rules, *upper) = gate.check(value), by_hand(value)
+        assert (verdict.route, list(verdict.results.values())[:-1]) == (route, [*rules, *upper]), value
+    ratio = statistics.median(hand / own for own, hand in zip(ours, theirs, strict=True))
+    print(
+        f"{'case-study records' if repeats else 'no value repeats':18}  gate {statistics.median(ours):.2f} µs"
+        f"  by hand {statistics.median(theirs):.2f} µs  ratio {ratio:.2f}"
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    case_study.add_folder_argument(parser)
+    for repeats in (True, False):
+        compare(parser.parse_args().folder, repeats)
