@@ -1,5 +1,6 @@
 """Numbered records, and an audit of the four topics that a gate made of them."""
 
+import itertools
 from array import array
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -36,7 +37,9 @@ class Findings:
             f"{what} lost": len(set(due) - set(arrived)),
             f"{what} repeated": len(arrived) - len(first_times),
             f"{what} not due": len(set(arrived) - set(due)),
-            f"{what} out of order": sum(a > b for a, b in zip(first_times, first_times[1:], strict=False)),
+            f"{what} out of order": sum(
+                a > b for a, b in itertools.pairwise(first_times)
+            ),
         }
 
 
@@ -70,5 +73,8 @@ def audit(address, topic):
     for partition in offsets.keys() | reported.keys():
         findings.compare("events", offsets[partition], reported[partition])
     true_counts = Counter({place: len(numbers) for place, numbers in due.items()})
-    findings.faults += {"counts lost": (true_counts - tallied).total(), "counts repeated": (tallied - true_counts).total()}
+    findings.faults += {
+        "counts lost": (true_counts - tallied).total(),
+        "counts repeated": (tallied - true_counts).total(),
+    }
     return findings

@@ -9,7 +9,9 @@ import orjson
 
 
 def add_folder_argument(parser):
-    parser.add_argument("folder", type=Path, help="holds gate.toml, dmn4dq-v7.dmn and aws-mini.jsonl")
+    parser.add_argument(
+        "folder", type=Path, help="holds gate.toml, dmn4dq-v7.dmn and aws-mini.jsonl"
+    )
 
 
 def records(folder, count, repeats=True):
@@ -36,7 +38,9 @@ def hand_written(folder):
     def lists(name):
         cells = model.findall(f"{{*}}decision[@name='{name}']//{{*}}inputEntry/{{*}}text")
         ranked = zip(cells, ("appropriate", "appropriate enough"), strict=False)
-        return {each: rank for cell, rank in ranked for each in re.findall('"(.*?)"', cell.text)}.get
+        return {
+            each: rank for cell, rank in ranked for each in re.findall('"(.*?)"', cell.text)
+        }.get
 
     location_rank, family_rank, system_rank = lists("BRDV02"), lists("BRDV08"), lists("BRDV11")
     is_speed = re.compile(r"\d+\.?\d* GHz").fullmatch
@@ -99,6 +103,13 @@ def hand_written(folder):
             assessment = "enough quality" if accuracy >= (60 if v9 == 3 else 70) else "bad quality"
         usable = assessment in ("suitable", "enough quality")
         rules = v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13
-        return "use" if usable else "discard", rules, completeness, accuracy, consistency, assessment
+        return (
+            "use" if usable else "discard",
+            rules,
+            completeness,
+            accuracy,
+            consistency,
+            assessment,
+        )
 
     return judge

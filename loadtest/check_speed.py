@@ -28,7 +28,9 @@ def compare(folder, repeats):
             times.append(seconds(judge, fresh) / len(fresh) * 1e6)
     for value in values:
         verdict, (route, rules, *upper) = gate.check(value), by_hand(value)
-        assert (verdict.route, list(verdict.results.values())[:-1]) == (route, [*rules, *upper]), value
+        assert (verdict.route, list(verdict.results.values())[:-1]) == (route, [*rules, *upper]), (
+            value
+        )
     ratio = statistics.median(hand / own for own, hand in zip(ours, theirs, strict=True))
     print(
         f"{'case-study records' if repeats else 'no value repeats':18}  gate {statistics.median(ours):.2f} µs"

@@ -21,7 +21,11 @@ def verify(kafka, folder, count, topic="servers"):
     expected = (folder / "dmn4dq-v7.expected.jsonl").read_text().splitlines()
     routes = [ROUTE_OF[json.loads(line)["BRDUD"]] for line in expected]
     kafka.create(topic, PARTITIONS)
-    send(kafka.address, topic, ({"value": v, "key": b"%d" % n, "partition": n % PARTITIONS} for n, v in enumerate(values)))
+    send(
+        kafka.address,
+        topic,
+        ({"value": v, "key": b"%d" % n, "partition": n % PARTITIONS} for n, v in enumerate(values)),
+    )
     with RunningGate(kafka.address, folder, topic) as gate:
         gate.until_committed(count, 60 + count / 5000)
         from_metrics = _from_metrics(gate)
@@ -33,10 +37,17 @@ def verify(kafka, folder, count, topic="servers"):
             assert message.value() == values[int(message.key())]
             arrived[message.partition()].append(int(message.key()))
         for partition in range(PARTITIONS):
-            due = [n for n in range(partition, count, PARTITIONS) if routes[n % len(routes)] == route]
+            due = [
+                n for n in range(partition, count, PARTITIONS) if routes[n % len(routes)] == route
+            ]
             assert arrived[partition] == due, f"{route} partition {partition} differs"
 
-    checked = subprocess.run([*GATE, "check", folder, "-", "--json"], input=b"\n".join(values), capture_output=True, check=True)
+    checked = subprocess.run(
+        [*GATE, "check", folder, "-", "--json"],
+        input=b"\n".join(values),
+        capture_output=True,
+        check=True,
+    )
     from_check = json.loads(checked.stdout)
     from_tallies, defect_events = _from_events(stream(kafka.address, f"{topic}.events"))
     assert from_check == from_metrics == from_tallies

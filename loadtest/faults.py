@@ -39,15 +39,24 @@ class Feed(threading.Thread):
         self.partitions, self.sent, self.owed = 4, 0, 0
         self.finished = threading.Event()
         self._topic = topic
-        config = {"enable.idempotence": True, "message.timeout.ms": 0, "log_level": 0, "compression.type": "lz4"}
-        self._producer = Producer({"bootstrap.servers": address, "topic.metadata.refresh.interval.ms": 500} | config)
+        config = {
+            "enable.idempotence": True,
+            "message.timeout.ms": 0,
+            "log_level": 0,
+            "compression.type": "lz4",
+        }
+        self._producer = Producer(
+            {"bootstrap.servers": address, "topic.metadata.refresh.interval.ms": 500} | config
+        )
 
     def run(self):
         while not self.finished.wait(0.02) or self.sent < self.owed:
             for _ in range(min(20_000, max(PACE // 50, self.owed - self.sent))):
                 with contextlib.suppress(BufferError, KafkaException):
                     partition = self.sent % self.partitions
-                    self._producer.produce(self._topic, audit.record(self.sent), b"%d" % self.sent, partition)
+                    self._producer.produce(
+                        self._topic, audit.record(self.sent), b"%d" % self.sent, partition
+                    )
                     self.sent += 1
             self._producer.poll(0)
         self._producer.flush(120)
@@ -67,6 +76,8 @@ class Harness:
 
     def busy_gate(self, burst):
         """A gate that has just committed and has more to do, at a random point of its batch."""
+        for gate in self.gates:  # One that starts while the broker is down ends, by design.
+            gate.until(lambda gate=gate: gate.get("/healthz")[0] == 200)
         gate = self.chance.choice(self.gates)
         before = gate.metric("gate_commits_total")
         gate.until(lambda: gate.metric("gate_commits_total") > before, 120 + self.outage)
@@ -90,7 +101,10 @@ class Harness:
         gate.process.send_signal(signal.SIGCONT)
 
     def restart_broker(self, _):
-        self.kafka.kill()
+        # Not kill -9: a lone node that crashes can, as it starts, close a transaction without
+        # writing its markers, and no client can then read past it. Seen on Kafka 4.3.1.
+        self.kafka.signal(signal.SIGTERM)
+        self.kafka.wait()
         self.kafka.start()
 
     def cut_off_broker(self, _):
@@ -130,7 +144,11 @@ def run(kafka, faults, records, *, topic="numbers", delivery="exactly-once", see
             harness.feed.owed = records
             harness.feed.finished.set()
             harness.feed.join()
-            config = {"bootstrap.servers": kafka.address, "group.id": f"gate.{topic}", "log_level": 0}
+            config = {
+                "bootstrap.servers": kafka.address,
+                "group.id": f"gate.{topic}",
+                "log_level": 0,
+            }
             with contextlib.closing(Consumer(config)) as watcher:
                 eventually(lambda: harness.is_drained(watcher), 300)
             assert [gate.stop() for gate in harness.gates] == [0, 0]
@@ -143,13 +161,31 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--records", type=int, default=10_000_000, help="at least this many")
     parser.add_argument("--kills", type=int, default=100)
-    parser.add_argument("--others", type=int, default=10, help=f"faults taken in turn from {OTHER_FAULTS}")
-    parser.add_argument("--outage", type=float, default=60, help="seconds that the broker is cut off")
-    parser.add_argument("--delivery", choices=("exactly-once", "at-least-once"), default="exactly-once")
+    parser.add_argument(
+        "--others", type=int, default=10, help=f"faults taken in turn from {OTHER_FAULTS}"
+    )
+    parser.add_argument(
+        "--outage", type=float, default=60, help="seconds that the broker is cut off"
+    )
+    parser.add_argument(
+        "--delivery", choices=("exactly-once", "at-least-once"), default="exactly-once"
+    )
     parser.add_argument("--seed", type=int, default=1)
     given = parser.parse_args()
-    plan = ["kill"] * given.kills + list(itertools.islice(itertools.cycle(OTHER_FAULTS), given.others))
+    plan = ["kill"] * given.kills + list(
+        itertools.islice(itertools.cycle(OTHER_FAULTS), given.others)
+    )
     with Kafka(settings=BROKER_SETTINGS) as broker:
-        found = run(broker, plan, given.records, delivery=given.delivery, seed=given.seed, outage=given.outage)
-    print(f"{found.records:,} records, {len(plan)} faults:", dict(found.faults) or "nothing lost or repeated")
+        found = run(
+            broker,
+            plan,
+            given.records,
+            delivery=given.delivery,
+            seed=given.seed,
+            outage=given.outage,
+        )
+    print(
+        f"{found.records:,} records, {len(plan)} faults:",
+        dict(found.faults) or "nothing lost or repeated",
+    )
     sys.exit(bool(found.faults))

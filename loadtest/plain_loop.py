@@ -5,6 +5,7 @@ Usage: python -m loadtest.plain_loop BOOTSTRAP TOPIC PREFIX DELIVERY ANSWERS
 ANSWERS is a pickle of what to write for each record of the repeating sample, and of one tally.
 """
 
+import gc
 import pickle
 import sys
 import uuid
@@ -18,18 +19,29 @@ from gate.stream.worker import MAX_BATCH
 
 def main(bootstrap, topic, prefix, delivery, path):
     sample, tally = pickle.loads(Path(path).read_bytes())
-    answers = [(f"{prefix}.{route}", ("dq.quality", header), starts) for route, header, starts in sample]
+    answers = [
+        (f"{prefix}.{route}", ("dq.quality", header), starts) for route, header, starts in sample
+    ]
     in_transaction, events = delivery == "exactly-once", f"{prefix}.events"
     cluster = Cluster(bootstrap)
     consumer = cluster.consumer(f"gate.{prefix}")
-    producer = cluster.producer(uuid.uuid4().hex if in_transaction else None)
+    # Outside a transaction, only a delivery report tells that a record was lost.
+    reports = {} if in_transaction else {"on_delivery": lambda error, _: sys.exit(error)}
+    producer = cluster.producer(uuid.uuid4().hex if in_transaction else None, **reports)
     for role in ("use", "discard", "events"):
         producer.list_topics(f"{prefix}.{role}")
     if in_transaction:
         producer.init_transactions()
+    gc.set_threshold(20 * MAX_BATCH)
     consumer.subscribe([topic])
-    produce, source = producer.produce, b'{"topic":"%b","partition":%%d,"offset":%%d}' % topic.encode()
-    end = b',"topic":"%b","partition":%%d,"time":"2026-01-01T00:00:00.000Z","offset":%%d,"timestamp":%%d}' % topic.encode()
+    produce, source = (
+        producer.produce,
+        b'{"topic":"%b","partition":%%d,"offset":%%d}' % topic.encode(),
+    )
+    end = (
+        b',"topic":"%b","partition":%%d,"time":"2026-01-01T00:00:00.000Z","offset":%%d,"timestamp":%%d}'
+        % topic.encode()
+    )
     while True:
         if not (messages := consumer.consume(1, 0.1)):
             continue
@@ -47,7 +59,9 @@ def main(bootstrap, topic, prefix, delivery, path):
                 produce(events, start + end % (partition, offset, timestamp), key, partition)
         for partition in last:
             produce(events, tally, None, partition)
-        offsets = [TopicPartition(topic, partition, offset + 1) for partition, offset in last.items()]
+        offsets = [
+            TopicPartition(topic, partition, offset + 1) for partition, offset in last.items()
+        ]
         if in_transaction:
             producer.send_offsets_to_transaction(offsets, consumer.consumer_group_metadata())
             producer.commit_transaction()

@@ -15,6 +15,7 @@ from confluent_kafka import Consumer, TopicPartition
 from gate import Gate
 from gate.stream.batch import Run
 from gate.stream.events import ACTIONS, EventFormat
+from gate.stream.reader import committed
 from gate.stream.settings import Outputs
 from loadtest import case_study
 from tests.support.kafka import Kafka
@@ -27,7 +28,14 @@ def fill(kafka, folder, count):
     """Whole samples go to each partition in turn, so that an offset tells which record it is."""
     kafka.create(TOPIC, PARTITIONS)
     numbered = enumerate(case_study.records(folder, count))
-    send(kafka.address, TOPIC, ({"value": v, "key": b"%d" % n, "partition": n // SAMPLE % PARTITIONS} for n, v in numbered))
+    send(
+        kafka.address,
+        TOPIC,
+        (
+            {"value": v, "key": b"%d" % n, "partition": n // SAMPLE % PARTITIONS}
+            for n, v in numbered
+        ),
+    )
 
 
 def save_answers(folder, path):
@@ -35,7 +43,8 @@ def save_answers(folder, path):
     events = EventFormat(gate, f"gate.{TOPIC}", "default", "run")
     verdicts = list(map(gate.check, case_study.records(folder, SAMPLE)))
     sample = [
-        (v.route, v.profile.header, [events.defect_start(d, ACTIONS[v.route]) for d in v.defects]) for v in verdicts
+        (v.route, v.profile.header, [events.defect_start(d, ACTIONS[v.route]) for d in v.defects])
+        for v in verdicts
     ]
     numbers = list(range(SAMPLE))
     (tally,) = events.tallies(Run(TOPIC, 0, numbers, [], [], numbers, [], set(), verdicts))
@@ -46,20 +55,29 @@ def records_per_second(kafka, command, prefix, count):
     """By the group's committed offsets, from the first commit to the last, so start-up is left out."""
     for role in Outputs._fields:
         kafka.create(f"{prefix}.{role}", PARTITIONS)
-    config = {"bootstrap.servers": kafka.address, "group.id": f"gate.{prefix}", "isolation.level": "read_uncommitted"}
+    config = {
+        "bootstrap.servers": kafka.address,
+        "group.id": f"gate.{prefix}",
+        "isolation.level": "read_uncommitted",
+    }
     partitions = [TopicPartition(TOPIC, number) for number in range(PARTITIONS)]
     first, done, deadline = None, 0, time.monotonic() + 60 + count / 5000
-    with contextlib.closing(Consumer(config)) as watcher, subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+    with (
+        contextlib.closing(Consumer(config)) as watcher,
+        subprocess.Popen(command, stderr=subprocess.DEVNULL) as process,
+    ):
         try:
             while done < count:
                 assert process.poll() is None and time.monotonic() < deadline, "it did not finish"
                 time.sleep(0.025)
-                done = sum(max(0, each.offset) for each in watcher.committed(partitions, 30))
+                done = sum(max(0, each.offset) for each in committed(watcher, partitions))
                 first = first or (done and (time.monotonic(), done))
             rate = (done - first[1]) / (time.monotonic() - first[0])
         finally:
             process.kill()
-    for deleted in kafka.admin.delete_topics([f"{prefix}.{role}" for role in Outputs._fields]).values():
+    for deleted in kafka.admin.delete_topics(
+        [f"{prefix}.{role}" for role in Outputs._fields]
+    ).values():
         deleted.result()
     return rate
 
@@ -73,19 +91,41 @@ def main(folder, count, rounds):
             for delivery in ("exactly-once", "at-least-once"):
                 for name in ("gate", "loop"):
                     prefix = f"{name}-{delivery}-{turn}"
-                    options = ["--input", TOPIC, "--bootstrap", kafka.address, "--prefix", prefix, "--delivery", delivery]
+                    options = [
+                        "--input",
+                        TOPIC,
+                        "--bootstrap",
+                        kafka.address,
+                        "--prefix",
+                        prefix,
+                        "--delivery",
+                        delivery,
+                    ]
                     command = [*GATE, "run", folder, *options]
                     if name == "loop":
-                        command = [sys.executable, "-m", "loadtest.plain_loop", kafka.address, TOPIC, prefix, delivery, answers]
+                        command = [
+                            sys.executable,
+                            "-m",
+                            "loadtest.plain_loop",
+                            kafka.address,
+                            TOPIC,
+                            prefix,
+                            delivery,
+                            answers,
+                        ]
                     rate = records_per_second(kafka, command, prefix, count)
-                    print(f"{prefix:24} {rate:9,.0f} records a second{'' if turn else ' (warms the broker)'}")
+                    print(
+                        f"{prefix:24} {rate:9,.0f} records a second{'' if turn else ' (warms the broker)'}"
+                    )
                     if turn:
                         rates.setdefault((name, delivery), []).append(rate)
     median = {key: statistics.median(found) for key, found in rates.items()}
     for delivery in ("exactly-once", "at-least-once"):
         ours, plain = median["gate", delivery], median["loop", delivery]
         print(f"{delivery}: gate {ours:,.0f}, loop {plain:,.0f}, ratio {ours / plain:.0%}")
-    print(f"exactly-once against at-least-once: {median['gate', 'exactly-once'] / median['gate', 'at-least-once']:.0%}")
+    print(
+        f"exactly-once against at-least-once: {median['gate', 'exactly-once'] / median['gate', 'at-least-once']:.0%}"
+    )
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from gate.cli import check, demo, evaluate, run
+from gate.cli import check, demo, evaluate, replay, run
 from gate.errors import GateError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.command()(run.run)
+app.command()(replay.replay)
 app.command()(check.check)
 app.command("eval")(evaluate.evaluate)
 app.command()(evaluate.code)

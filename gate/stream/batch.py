@@ -2,19 +2,21 @@
 
 import itertools
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from typing import Any
 
 from confluent_kafka import Message
 
 from gate.quality import Gate, Verdict
+from gate.quality.abort import AbortWatch
 from gate.quality.verdict import Subject
 
 Partition = tuple[str, int]
 Headers = list[tuple[str, Any]] | None
 
+_COLUMNS = ("offsets", "keys", "values", "timestamps", "headers", "verdicts", "subjects")
 _SLICE = 64
 _JUDGING_SECONDS = 1.0
 
@@ -40,16 +42,18 @@ class Run:
     def place(self) -> Partition:
         return self.topic, self.partition
 
+    def where(self, at: int) -> str:
+        return f'offset {self.offsets[at]} of "{self.topic}" partition {self.partition}'
+
+    def only(self, positions: Collection[int]) -> "Run":
+        def pick(column: list[Any]) -> list[Any]:
+            return [column[at] for at in positions] if column else []
+
+        return replace(self, **{name: pick(getattr(self, name)) for name in _COLUMNS})
+
     def keep_first(self, count: int) -> None:
-        columns: tuple[list[Any], ...] = (
-            self.offsets,
-            self.keys,
-            self.values,
-            self.timestamps,
-            self.headers,
-        )
-        for column in (*columns, self.verdicts, self.subjects):
-            del column[count:]
+        for name in _COLUMNS:
+            del getattr(self, name)[count:]
 
     def judge(self, gate: Gate, deadline: float) -> None:
         """Judge the records, or as many as there is time for: a worker must keep polling."""
@@ -74,20 +78,50 @@ class Run:
         self.keep_first(len(found))
 
 
+class Batch:
+    """What one commit holds."""
+
+    def __init__(self, messages: list[Message], *, one_topic: bool) -> None:
+        self.read_at = time.monotonic()
+        self.runs = runs_of(messages, one_topic=one_topic)
+        self.starts = {run.place: run.offsets[0] for run in self.runs}
+        self.abort_reason: str | None = None
+        self._read_up_to = self.ends
+
+    @property
+    def ends(self) -> dict[Partition, int]:
+        return {run.place: run.offsets[-1] + 1 for run in self.runs}
+
+    @property
+    def size(self) -> int:
+        return sum(len(run.offsets) for run in self.runs)
+
+    @property
+    def left_over(self) -> dict[Partition, int]:
+        """Where to read again, for each partition that was cut short."""
+        resume = self.starts | self.ends
+        return {place: at for place, at in resume.items() if at < self._read_up_to[place]}
+
+    def judge(self, gate: Gate) -> None:
+        deadline = time.monotonic() + _JUDGING_SECONDS
+        for count, run in enumerate(self.runs, 1):
+            run.judge(gate, deadline)
+            if time.monotonic() > deadline:
+                del self.runs[count:]
+
+    def end_at_abort(self, watch: AbortWatch) -> None:
+        for count, run in enumerate(self.runs, 1):
+            if cause := watch.first_cause(run.verdicts):
+                run.keep_first(cause[0] + 1)
+                self.abort_reason = cause[1]
+                del self.runs[count:]
+
+
 def runs_of(messages: list[Message], *, one_topic: bool) -> list[Run]:
     by_partition: dict[Any, list[Message]] = {}
     for place, group in itertools.groupby(messages, Message.partition if one_topic else place_of):
         by_partition.setdefault(place, []).extend(group)
     return [_run(group) for group in by_partition.values()]
-
-
-def judge_in_time(runs: list[Run], gate: Gate) -> Iterator[Run]:
-    deadline = time.monotonic() + _JUDGING_SECONDS
-    for run in runs:
-        run.judge(gate, deadline)
-        yield run
-        if time.monotonic() > deadline:
-            return
 
 
 def place_of(message: Any) -> Partition:

@@ -1,7 +1,9 @@
 """Writing a batch and committing its offsets, together or in that order."""
 
+import functools
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
@@ -28,8 +30,12 @@ class RolledBack(Exception):
 
     def __init__(self, error: KafkaError, topic: str | None) -> None:
         super().__init__(error.str())
-        self.topic = topic
+        self._topic = topic
         self.remedy = REFUSALS.get(error.code())
+
+    def topic_among(self, candidates: Iterable[str]) -> str | None:
+        """A transaction's error has the topic only in its text, before the partition."""
+        return self._topic or next((each for each in candidates if f" {each} [" in str(self)), None)
 
 
 class Sender:
@@ -44,9 +50,12 @@ class Sender:
     ) -> None:
         self._is_transactional = transactional_id is not None
         self._failures: list[tuple[KafkaError, str | None]] = []
-        callbacks = {"on_delivery": self._note_failure} | (
-            {"error_cb": on_error} if on_error else {}
-        )
+        self._helper = ThreadPoolExecutor(1)
+        self._confirming: Future[None] | None = None
+        callbacks: Config = {"error_cb": on_error} if on_error else {}
+        if not self._is_transactional:
+            # A report costs a call for each message. A transaction fails by itself without one.
+            callbacks["on_delivery"] = self._note_failure
         self.producer = cluster.producer(transactional_id, defaults, **callbacks)
         limits = ("queue.buffering.max.messages", "queue.buffering.max.kbytes")
         may_fill = any(cluster.sets(limit, "producer") for limit in limits)
@@ -57,44 +66,55 @@ class Sender:
         if self._is_transactional:
             self.producer.init_transactions(REQUEST_SECONDS)
 
+    def learn(self, topics: Iterable[str]) -> None:
+        """Left alone, the client takes up to a second to ask about a topic that is new to it."""
+        for topic in topics:
+            self.producer.list_topics(topic, timeout=REQUEST_SECONDS)
+
     def commit(
         self,
         write: Callable[[Produce], object],
         consumer: Consumer | None = None,
         positions: Mapping[Partition, int] | None = None,
+        meanwhile: Callable[[], None] | None = None,
     ) -> None:
+        """`meanwhile` runs while the brokers are awaited. It must not raise."""
         offsets = [TopicPartition(*place, offset) for place, offset in (positions or {}).items()]
         self._failures.clear()
         try:
             if self._is_transactional:
-                self._in_one_transaction(write, consumer, offsets)
+                self.producer.begin_transaction()
+                # Its generation fences a worker that has lost these partitions.
+                group = consumer and consumer.consumer_group_metadata()
+                confirm = functools.partial(self._commit_transaction, offsets, group)
             else:
-                self._records_then_offsets(write, consumer, offsets)
+                confirm = functools.partial(self._flush_then_commit, offsets, consumer)
+            # An error raised here does not fail the transaction, so nothing may swallow it.
+            write(self._produce)
+            if meanwhile and self._is_transactional:
+                self._confirming = self._helper.submit(confirm)
+                meanwhile()
+                self._confirming.result()
+            else:
+                confirm()
         except KafkaException as failure:
             self._roll_back(failure)
 
-    def _in_one_transaction(
-        self,
-        write: Callable[[Produce], object],
-        consumer: Consumer | None,
-        offsets: list[TopicPartition],
-    ) -> None:
-        self.producer.begin_transaction()
-        # An error raised here does not fail the transaction, so nothing may swallow it.
-        write(self._produce)
-        if consumer and offsets:
-            # The group's generation goes along, which fences a worker that has lost its partitions.
-            group = consumer.consumer_group_metadata()
+    def wait(self) -> None:
+        """Until no commit is under way, whatever its outcome."""
+        if self._confirming:
+            self._confirming.exception()
+
+    def close(self) -> None:
+        self._helper.shutdown()
+        self.producer.purge()
+
+    def _commit_transaction(self, offsets: list[TopicPartition], group: object) -> None:
+        if offsets:
             self.producer.send_offsets_to_transaction(offsets, group, REQUEST_SECONDS)
         self.producer.commit_transaction(REQUEST_SECONDS)
 
-    def _records_then_offsets(
-        self,
-        write: Callable[[Produce], object],
-        consumer: Consumer | None,
-        offsets: list[TopicPartition],
-    ) -> None:
-        write(self._produce)
+    def _flush_then_commit(self, offsets: list[TopicPartition], consumer: Consumer | None) -> None:
         self._flush()
         if self._failures:
             raise KafkaException(self._failures[0][0])

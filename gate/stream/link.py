@@ -7,13 +7,12 @@ from confluent_kafka import KafkaError, KafkaException
 
 from gate.errors import GateError
 from gate.stream.batch import Partition
-from gate.stream.clients import REQUEST_SECONDS, describe, kafka_error
+from gate.stream.clients import describe, kafka_error
 from gate.stream.delivery import Sender
 from gate.stream.reader import Reader
 from gate.stream.settings import Delivery, RunSettings
-from gate.stream.topics import Topics, Unreachable
+from gate.stream.topics import Topic, Topics, Unreachable, batch_size_for
 
-_DEFAULT_BATCH_BYTES = 1_000_000
 _FORBIDDEN = (
     KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
     KafkaError.CLUSTER_AUTHORIZATION_FAILED,
@@ -31,10 +30,9 @@ class Link:
 
     def open(self) -> None:
         settings = self._settings
-        # The client packs records into batches up to this size, and a topic refuses a batch whole.
-        defaults = {"batch.size": min([_DEFAULT_BATCH_BYTES, *self._prepare_topics()])}
+        defaults = batch_size_for(self._prepare_topics())
         self.sender = Sender(settings.cluster, self._transactional_id, defaults, self._note_error)
-        self._opened.callback(self.sender.producer.purge)
+        self._opened.callback(self.sender.close)
         try:
             self.sender.start()
         except KafkaException as error:
@@ -44,7 +42,9 @@ class Link:
                     f'the transactional ids that start with "{settings.group_id}."'
                 ) from None
             raise
-        self.reader = Reader(settings.cluster, settings.group_id, settings.inputs, self._note_error)
+        self.reader = Reader(
+            settings.cluster, settings.group_id, settings.inputs, self._note_error, self.sender.wait
+        )
         self._opened.callback(self.reader.consumer.close)
         self._learn_outputs()
 
@@ -59,7 +59,7 @@ class Link:
             self._learn_outputs()
 
     def committed(self, positions: Mapping[Partition, int]) -> None:
-        self.reader.positions.update(positions)
+        self.reader.advance(positions)
         self.is_healthy = True
 
     def check(self) -> bool:
@@ -71,27 +71,21 @@ class Link:
                 self.is_healthy = not any(self.reader.lag().values())
         return self.is_healthy and self.reader.has_joined
 
-    def _prepare_topics(self) -> list[int]:
-        """Gives the size of batch that each output takes."""
-        limits = []
+    def _prepare_topics(self) -> list[Topic]:
+        outputs = []
         try:
             topics = Topics(self._settings.cluster)
             for name in self._settings.inputs:
                 source = topics.existing(name)
-                limits += [
-                    each.largest_batch
-                    for each in topics.ensure(source, self._settings.written(name))
-                ]
+                outputs += topics.ensure(source, self._settings.written(name))
                 self._widths[name] = source.partitions
         except Unreachable as error:
             raise KafkaException(KafkaError(KafkaError._TRANSPORT, str(error))) from None
-        return limits
+        return outputs
 
     def _learn_outputs(self) -> None:
-        # Left alone, the client takes up to a second to ask about a topic that is new to it.
         for name in self._settings.inputs:
-            for output in self._settings.written(name).values():
-                self.sender.producer.list_topics(output, timeout=REQUEST_SECONDS)
+            self.sender.learn(self._settings.written(name).values())
 
     def _note_error(self, error: KafkaError) -> None:
         if error.code() == KafkaError._ALL_BROKERS_DOWN:

@@ -1,7 +1,8 @@
 """The consuming side: batches, ownership of partitions, and positions."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
@@ -15,11 +16,16 @@ from gate.stream.topics import Topic
 log = logging.getLogger("gate")
 
 _FORBIDDEN = (KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError.GROUP_AUTHORIZATION_FAILED)
+_NO_COORDINATOR = (
+    KafkaError.NOT_COORDINATOR,
+    KafkaError.COORDINATOR_NOT_AVAILABLE,
+    KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
+)
 _UNREADABLE = (KafkaError._BAD_MSG, KafkaError._BAD_COMPRESSION, KafkaError._NOT_IMPLEMENTED)
 
 
 class Reader:
-    """Rebalances happen inside `poll`, so no transaction may be open across it."""
+    """Rebalances happen inside `poll`, where `before_revoke` holds one up until a commit ends."""
 
     def __init__(
         self,
@@ -27,11 +33,13 @@ class Reader:
         group: str,
         topics: Sequence[str],
         on_error: Callable[[KafkaError], None],
+        before_revoke: Callable[[], None],
     ) -> None:
         self.consumer = cluster.consumer(group, error_cb=on_error)
         self.positions: dict[Partition, int | None] = {}
         """For each partition that is ours, the offset after the last that was committed."""
         self.has_joined = False
+        self._before_revoke = before_revoke
         self._revoked: set[Partition] = set()
         self.consumer.subscribe(
             list(topics), on_assign=self._assigned, on_revoke=self._gone, on_lost=self._gone
@@ -52,9 +60,12 @@ class Reader:
             messages = [message for message in messages if place_of(message) not in self._revoked]
         return messages
 
-    def go_back(self, offsets: Iterable[tuple[Partition, int]]) -> None:
-        for place, offset in offsets:
-            self.consumer.seek(TopicPartition(*place, offset))
+    def advance(self, positions: Mapping[Partition, int]) -> None:
+        self.positions |= {place: at for place, at in positions.items() if place in self.positions}
+
+    def go_back(self, offsets: Mapping[Partition, int]) -> None:
+        for place in offsets.keys() & self.positions.keys():
+            self.consumer.seek(TopicPartition(*place, offsets[place]))
 
     def missed_before(self, run: Run) -> int:
         """How many offsets retention deleted between our position and this run."""
@@ -76,18 +87,33 @@ class Reader:
 
     def _assigned(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         self.has_joined = True
-        # This waits for a crashed worker's open transaction, as fetching would have to.
-        for found in consumer.committed(partitions, 3 * REQUEST_SECONDS) if partitions else ():
-            if found.error:
-                raise KafkaException(found.error)
+        for found in committed(consumer, partitions):
             self.positions[found.topic, found.partition] = (
                 found.offset if found.offset >= 0 else None
             )
 
     def _gone(self, _: Consumer, partitions: list[TopicPartition]) -> None:
+        self._before_revoke()
         for each in partitions:
             self._revoked.add((each.topic, each.partition))
             self.positions.pop((each.topic, each.partition), None)
+
+
+def committed(consumer: Consumer, partitions: list[TopicPartition]) -> list[TopicPartition]:
+    """Waits for a crashed worker's open transaction, and for a coordinator that is starting."""
+    deadline = time.monotonic() + REQUEST_SECONDS
+    while True:
+        try:
+            found = consumer.committed(partitions, 3 * REQUEST_SECONDS) if partitions else []
+            if errors := [each.error for each in found if each.error]:
+                raise KafkaException(errors[0])
+            return found
+        except KafkaException as error:
+            if error.args[0].code() == KafkaError._TIMED_OUT:
+                log.warning("The group's offsets are not to be had: is a transaction hanging?")
+            if error.args[0].code() not in _NO_COORDINATOR or time.monotonic() > deadline:
+                raise
+            time.sleep(0.1)
 
 
 def place_new_group(settings: RunSettings, inputs: Iterable[Topic]) -> None:
@@ -101,9 +127,9 @@ def place_new_group(settings: RunSettings, inputs: Iterable[Topic]) -> None:
     try:
         for topic in inputs:
             partitions = [TopicPartition(topic.name, number) for number in range(topic.partitions)]
-            if all(each.offset < 0 for each in consumer.committed(partitions, REQUEST_SECONDS)):
-                time = None if settings.start == "end" else parse_time(settings.start, "--start")
-                consumer.commit(offsets=offsets_at(consumer, partitions, time), asynchronous=False)
+            if all(each.offset < 0 for each in committed(consumer, partitions)):
+                start = None if settings.start == "end" else parse_time(settings.start, "--start")
+                consumer.commit(offsets=offsets_at(consumer, partitions, start), asynchronous=False)
     except KafkaException as error:
         raise GateError(f"cannot start the group at {settings.start}: {describe(error)}") from None
     finally:
@@ -111,14 +137,14 @@ def place_new_group(settings: RunSettings, inputs: Iterable[Topic]) -> None:
 
 
 def offsets_at(
-    consumer: Consumer, partitions: list[TopicPartition], time: int | None
+    consumer: Consumer, partitions: list[TopicPartition], timestamp: int | None
 ) -> list[TopicPartition]:
     """The first offset at or after a time, or else the end."""
     found = []
     for each in partitions:
         offset = consumer.get_watermark_offsets(each, REQUEST_SECONDS)[1]
-        if time is not None:
-            wanted = [TopicPartition(each.topic, each.partition, time)]
+        if timestamp is not None:
+            wanted = [TopicPartition(each.topic, each.partition, timestamp)]
             at_time = consumer.offsets_for_times(wanted, REQUEST_SECONDS)[0].offset
             offset = at_time if at_time >= 0 else offset
         found.append(TopicPartition(each.topic, each.partition, offset))

@@ -1,6 +1,7 @@
 """Several workers, each a process, that look like one from outside."""
 
 import contextlib
+import ctypes
 import logging
 import multiprocessing
 import signal
@@ -41,6 +42,8 @@ class Supervisor:
         self._make_worker = make_worker
         self._slots = [_Slot(name) for name in names]
         self._past = Counts()
+        # Without a lock, which a killed worker could take to its grave.
+        self._halted = multiprocessing.RawValue(ctypes.c_bool)
         self._lock = threading.Lock()
         self._failure: GateError | None = None
 
@@ -71,7 +74,9 @@ class Supervisor:
         # Spawned, since the Kafka client's threads do not survive a fork.
         context = multiprocessing.get_context("spawn")
         slot.pipe, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(self._make_worker, slot.name, theirs))
+        process = context.Process(
+            target=_serve, args=(self._make_worker, slot.name, theirs, self._halted)
+        )
         process.start()
         theirs.close()
         with self._lock:
@@ -106,7 +111,7 @@ class Supervisor:
         slot.process.join()
         slot.pipe.close()
         with self._lock:
-            if not self.stopping.is_set():
+            if not (self.stopping.is_set() or self._halted.value):
                 log.error(
                     "Worker %s ended with status %s, and starts again",
                     slot.name,
@@ -118,13 +123,14 @@ class Supervisor:
         slot.not_before = time.monotonic() + _RESTART_SECONDS
 
 
-def _serve(make_worker: MakeWorker, name: str, pipe: Connection) -> None:
+def _serve(make_worker: MakeWorker, name: str, pipe: Connection, halted: ctypes.c_bool) -> None:
     # A terminal or a service manager signals the whole group. The supervisor decides what follows.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
     ending: list[object] = []
     try:
         worker = make_worker(name)
+        worker.halted = halted
         finished = threading.Event()
         liaison = threading.Thread(target=_liaise, args=(worker, pipe, finished), daemon=True)
         liaison.start()

@@ -3,7 +3,7 @@
 import logging
 import shlex
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,7 @@ from gate.stream.clients import LARGEST_RECORD, REQUEST_SECONDS, Cluster, descri
 log = logging.getLogger("gate")
 
 HEADER_ROOM = 64 * 1024
+_DEFAULT_BATCH_BYTES = 1_000_000
 _NO_LIMIT = str(2**63 - 1)
 _INHERITED = ("min.insync.replicas", "retention.ms", "retention.bytes")
 _INHERITED_WHEN_COMPACTED = ("cleanup.policy", "delete.retention.ms", "min.compaction.lag.ms")
@@ -55,6 +56,9 @@ class Topics:
         self._refresh()
         self.is_embedded = (self._metadata.cluster_id or "").startswith("mockCluster")
         """The embedded broker makes topics on first use, and cannot be asked about them."""
+
+    def has(self, name: str) -> bool:
+        return name in self._metadata.topics
 
     def existing(self, name: str) -> Topic:
         if name not in self._metadata.topics:
@@ -191,6 +195,11 @@ class Topics:
         return shlex.join(
             ["kafka-topics.sh", "--bootstrap-server", self._cluster.bootstrap, *arguments]
         )
+
+
+def batch_size_for(outputs: Iterable[Topic]) -> dict[str, int]:
+    """The client packs records into batches up to this size, and a topic refuses a batch whole."""
+    return {"batch.size": min([_DEFAULT_BATCH_BYTES, *(each.largest_batch for each in outputs)])}
 
 
 def _config_for(role: str, source: Topic) -> dict[str, str]:

@@ -1,21 +1,22 @@
 """The loop: read a batch, judge it, write it, commit it, count it."""
 
 import contextlib
+import ctypes
+import gc
 import logging
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from concurrent.futures import Future
 from operator import attrgetter
 
-from confluent_kafka import KafkaException, Message
+from confluent_kafka import KafkaException
 
 from gate.errors import GateError, RulesError
 from gate.quality import Gate
 from gate.quality.settings import Severity
 from gate.quality.totals import Totals
-from gate.stream import batch
-from gate.stream.batch import Run
+from gate.stream.batch import Batch, Partition
 from gate.stream.clients import describe
 from gate.stream.delivery import RolledBack
 from gate.stream.link import Link
@@ -37,19 +38,14 @@ class Aborted(GateError):
 
 
 class Worker:
-    def __init__(
-        self,
-        settings: RunSettings,
-        gate: Gate,
-        reload: Load | None,
-        name: str,
-        clock: Callable[[], float] = time.monotonic,
-    ) -> None:
+    def __init__(self, settings: RunSettings, gate: Gate, reload: Load | None, name: str) -> None:
         """`name` is unique among live workers. One that replaces a dead worker takes its name."""
         self.status = SharedStatus()
         self.stopping = threading.Event()
+        self.halted = ctypes.c_bool()
+        """Set before leaving the group for a reason that must stop the others too, who share it."""
         self.reload_requested = False
-        self._settings, self._reload, self._name, self._clock = settings, reload, name, clock
+        self._settings, self._reload, self._name = settings, reload, name
         self._watch = FileWatch(gate.pack.files)
         self._limit = MAX_BATCH
         self._announcements: list[bytes] = []
@@ -58,6 +54,8 @@ class Worker:
 
     def run(self) -> None:
         """Until `stopping` is set. Raises GateError where going on would lose a record."""
+        # A batch makes tens of thousands of short-lived objects, none of them in a cycle.
+        gc.set_threshold(20 * MAX_BATCH)
         while not self.stopping.is_set():
             try:
                 with contextlib.closing(Link(self._settings, self._name)) as link:
@@ -65,23 +63,24 @@ class Worker:
             except KafkaException as error:
                 log.warning("Reconnecting to Kafka: %s", describe(error))
                 with self.status as status:
-                    status.is_ready, status.last_turn = False, self._clock()
+                    status.is_ready, status.last_turn = False, time.monotonic()
                     status.counts.happenings["rollbacks"] += 1
                 self.stopping.wait(_RETRY_SECONDS)
 
     def _work(self, link: Link) -> None:
         link.open()
-        next_chores = 0.0
         try:
             while not self.stopping.is_set():
-                if self._clock() >= next_chores or self.reload_requested:
-                    self._chores(link)
-                    next_chores = self._clock() + _CHORE_SECONDS
-                if messages := link.reader.poll(self._limit, _WAIT_SECONDS):
-                    self._process(link, messages)
-        except Aborted:
-            raise
+                self._chores(link)
+                until, batch = time.monotonic() + _CHORE_SECONDS, None
+                while batch or not (self._is_wanted_elsewhere or time.monotonic() > until):
+                    if batch := batch or self._read(link, _WAIT_SECONDS):
+                        may_read_ahead = time.monotonic() < until and not self._is_wanted_elsewhere
+                        batch = self._commit(link, batch, may_read_ahead)
         except GateError as error:
+            self.halted.value = True
+            if isinstance(error, Aborted):
+                raise
             self._announce("stopped", "critical", f"The gate stopped: {error}")
             with contextlib.suppress(KafkaException, GateError):
                 self._send_announcements(link)
@@ -89,73 +88,91 @@ class Worker:
         self._announce("stopped", "info", "The gate stopped.")
         self._send_announcements(link)
 
-    def _process(self, link: Link, messages: list[Message]) -> None:
-        started, rules = self._clock(), self._rules
-        runs = batch.runs_of(messages, one_topic=len(self._settings.inputs) == 1)
-        messages.clear()  # The runs have copies, and a batch can be large.
-        spans = {run.place: (run.offsets[0], run.offsets[-1] + 1) for run in runs}
-        link.make_room(spans)
-        runs = list(batch.judge_in_time(runs, rules.gate))
-        watch, abort_reason = rules.abort, None
+    @property
+    def _is_wanted_elsewhere(self) -> bool:
+        return self.stopping.is_set() or self.reload_requested
+
+    def _read(self, link: Link, wait: float) -> Batch | None:
+        messages = link.reader.poll(self._limit, wait)
+        if self.halted.value:
+            self.stopping.set()
+        if not messages or self.halted.value:
+            return None
+        batch = Batch(messages, one_topic=len(self._settings.inputs) == 1)
+        batch.judge(self._rules.gate)
+        return batch
+
+    def _commit(self, link: Link, batch: Batch, may_read_ahead: bool) -> Batch | None:
+        """On a backlog, gives the next batch, which is read while this one's commit is awaited."""
+        link.make_room(batch.starts)
+        rules, watch = self._rules, self._rules.abort
         if watch.is_needed and not self._settings.observe:
-            watch = watch.copy()
-            for count, run in enumerate(runs, 1):
-                if cause := watch.first_cause(run.verdicts):
-                    run.keep_first(cause[0] + 1)
-                    runs, abort_reason = runs[:count], cause[1]
-                    break
-        missed = [link.reader.missed_before(run) for run in runs]
-        positions = {run.place: run.offsets[-1] + 1 for run in runs}
+            batch.end_at_abort(watch := watch.copy())
+        missed = {run.place: link.reader.missed_before(run) for run in batch.runs}
+        link.reader.go_back(batch.left_over)
+        ahead: Future[Batch | None] = Future()
 
         def write(produce: Produce) -> None:
-            for run, gap in zip(runs, missed, strict=True):
-                aborts = abort_reason if run is runs[-1] else None
-                rules.writers[run.topic].write(run, produce, missed=gap, abort_reason=aborts)
+            for run in batch.runs:
+                reason = batch.abort_reason if run is batch.runs[-1] else None
+                rules.writers[run.topic].write(
+                    run, produce, missed=missed[run.place], abort_reason=reason
+                )
 
+        def read_ahead() -> None:
+            try:
+                ahead.set_result(self._read(link, 0))
+            except Exception as error:
+                ahead.set_exception(error)
+
+        is_backlog = may_read_ahead and batch.size == MAX_BATCH and not batch.abort_reason
         try:
-            link.sender.commit(write, link.reader.consumer, positions)
-        except RolledBack as failure:
-            link.reader.go_back((place, first) for place, (first, _) in spans.items())
-            self._after_failure(link, failure, runs)
-            return
-        link.committed(positions)
-        rules.abort = watch
-        self._count(runs, missed, self._clock() - started)
-        if abort_reason:
-            raise Aborted(f"the pack stopped the gate at {_where(runs[-1], -1)}: {abort_reason}")
-        left = ((place, positions.get(place, first), end) for place, (first, end) in spans.items())
-        link.reader.go_back((place, offset) for place, offset, end in left if offset < end)
-        self._limit = min(MAX_BATCH, self._limit * 2)
-
-    def _after_failure(self, link: Link, failure: RolledBack, runs: list[Run]) -> None:
-        """Smaller batches get past a slow broker, and close in on a record that is refused."""
-        records = sum(len(run.offsets) for run in runs)
-        if failure.remedy and records == 1:
-            topic = failure.topic or getattr(
-                self._settings.outputs(runs[0].topic), runs[0].verdicts[0].route
+            link.sender.commit(
+                write, link.reader.consumer, batch.ends, read_ahead if is_backlog else None
             )
+        except RolledBack as failure:
+            following = ahead.result() if ahead.done() else None
+            link.reader.go_back((following.starts if following else {}) | batch.starts)
+            self._after_failure(link, failure, batch)
+            return None
+        link.committed(batch.ends)
+        rules.abort = watch
+        self._count(batch, missed)
+        if batch.abort_reason:
+            raise Aborted(
+                f"the pack stopped the gate at {batch.runs[-1].where(-1)}: {batch.abort_reason}"
+            )
+        self._limit = min(MAX_BATCH, self._limit * 2)
+        return ahead.result() if ahead.done() else None
+
+    def _after_failure(self, link: Link, failure: RolledBack, batch: Batch) -> None:
+        """Smaller batches get past a slow broker, and close in on a record that is refused."""
+        if failure.remedy and batch.size == 1:
+            (run,) = batch.runs
+            outputs = self._settings.outputs(run.topic)
+            topic = failure.topic_among(outputs) or getattr(outputs, run.verdicts[0].route)
             raise GateError(
-                f'the record at {_where(runs[0], 0)} cannot be written to "{topic}" ({failure}). '
+                f'the record at {run.where(0)} cannot be written to "{topic}" ({failure}). '
                 f"It is not committed: {failure.remedy}, and start the gate again"
             )
         log.warning("A batch was rolled back, and will be read again: %s", failure)
-        self._limit = max(1, records // 8)
+        self._limit = max(1, batch.size // 8)
         link.is_healthy = False
         with self.status as status:
             status.counts.happenings["rollbacks"] += 1
 
-    def _count(self, runs: list[Run], missed: list[int], seconds: float) -> None:
+    def _count(self, batch: Batch, missed: dict[Partition, int]) -> None:
         with self.status as status:
             counts = status.counts
             counts.happenings["commits"] += 1
-            for run, gap in zip(runs, missed, strict=True):
+            counts.add_latency(time.monotonic() - batch.read_at, batch.size)
+            for run in batch.runs:
                 counts.totals[run.topic].add(Counter(map(attrgetter("profile"), run.verdicts)))
-                counts.add_latency(seconds, len(run.verdicts))
-                counts.missed[run.topic] += gap
-        for run, gap in zip(runs, missed, strict=True):
+                counts.missed[run.topic] += missed[run.place]
+        for run in batch.runs:
             self._rules.unseen.look_at(run.values)
-            if gap:
-                log.error("Retention deleted %d records before %s", gap, _where(run, 0))
+            if missed[run.place]:
+                log.error("Retention deleted %d records before %s", missed[run.place], run.where(0))
 
     def _chores(self, link: Link) -> None:
         if self._reload and (self._watch.has_changed() or self.reload_requested):
@@ -164,7 +181,7 @@ class Worker:
         self._send_announcements(link)
         lag, is_ready = link.reader.lag(), link.check()
         with self.status as status:
-            status.lag, status.is_ready, status.last_turn = lag, is_ready, self._clock()
+            status.lag, status.is_ready, status.last_turn = lag, is_ready, time.monotonic()
             status.unseen_fields = self._rules.unseen.suspects
 
     def _try_new_rules(self, load: Load) -> None:
@@ -218,13 +235,9 @@ class Worker:
                 self._announcements.clear()
         except RolledBack as failure:
             if failure.remedy:
-                topic = failure.topic or min(topics)
+                topic = failure.topic_among(topics) or min(topics)
                 raise GateError(
                     f'cannot write to "{topic}" ({failure}): {failure.remedy}'
                 ) from None
             log.warning("An event could not be written, and will be tried again: %s", failure)
             link.is_healthy = False
-
-
-def _where(run: Run, position: int) -> str:
-    return f'offset {run.offsets[position]} of "{run.topic}" partition {run.partition}'

@@ -42,7 +42,7 @@ class Writer:
         if missed:
             message = f"Retention deleted {missed} records before the gate read them."
             self._notify(run, 0, produce, "missed", "critical", message, count=missed)
-        self._write_records(run, produce, aborts=abort_reason is not None)
+        self.write_records(run, produce, aborts=abort_reason is not None)
         if self._forwards and (run.lost_headers or 0 in run.timestamps):
             self._report_alterations(run, produce)
         for tally in self._events.tallies(run):
@@ -57,7 +57,7 @@ class Writer:
                 f"The pack stopped the gate: {abort_reason}.",
             )
 
-    def _write_records(self, run: Run, produce: Produce, *, aborts: bool) -> None:
+    def write_records(self, run: Run, produce: Produce, *, aborts: bool = False) -> None:
         partition, events_topic = run.partition, self._outputs.events
         source = source_template(run.topic, partition)
         event_end = self._events.defect_end(run.topic, partition)
