@@ -37,9 +37,7 @@ class Findings:
             f"{what} lost": len(set(due) - set(arrived)),
             f"{what} repeated": len(arrived) - len(first_times),
             f"{what} not due": len(set(arrived) - set(due)),
-            f"{what} out of order": sum(
-                a > b for a, b in itertools.pairwise(first_times)
-            ),
+            f"{what} out of order": sum(a > b for a, b in itertools.pairwise(first_times)),
         }
 
 

@@ -32,7 +32,7 @@ def unique(record, number):
 
 
 def hand_written(folder):
-    """A function from bytes to the route and every decision's result, as a careful author would write."""
+    """A function from bytes to the route and every decision's result."""
     model = ElementTree.parse(folder / "dmn4dq-v7.dmn").getroot()
 
     def lists(name):

@@ -32,10 +32,9 @@ def compare(folder, repeats):
             value
         )
     ratio = statistics.median(hand / own for own, hand in zip(ours, theirs, strict=True))
-    print(
-        f"{'case-study records' if repeats else 'no value repeats':18}  gate {statistics.median(ours):.2f} µs"
-        f"  by hand {statistics.median(theirs):.2f} µs  ratio {ratio:.2f}"
-    )
+    own, hand = statistics.median(ours), statistics.median(theirs)
+    label = "case-study records" if repeats else "no value repeats"
+    print(f"{label:18}  gate {own:.2f} µs  by hand {hand:.2f} µs  ratio {ratio:.2f}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Runs the case study through `gate run` on Apache Kafka, and checks every message that comes out."""
+"""Runs the case study through `gate run` on Apache Kafka, and checks all that comes out."""
 
 import argparse
 import json

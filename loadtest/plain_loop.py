@@ -1,4 +1,4 @@
-"""A loop that writes the messages which the gate writes, under the same settings, and judges nothing.
+"""Writes the messages that the gate writes, under the same settings, and judges nothing.
 
 Usage: python -m loadtest.plain_loop BOOTSTRAP TOPIC PREFIX DELIVERY ANSWERS
 

@@ -52,7 +52,7 @@ def save_answers(folder, path):
 
 
 def records_per_second(kafka, command, prefix, count):
-    """By the group's committed offsets, from the first commit to the last, so start-up is left out."""
+    """By the group's offsets, from the first commit to the last, so start-up is left out."""
     for role in Outputs._fields:
         kafka.create(f"{prefix}.{role}", PARTITIONS)
     config = {
@@ -114,18 +114,15 @@ def main(folder, count, rounds):
                             answers,
                         ]
                     rate = records_per_second(kafka, command, prefix, count)
-                    print(
-                        f"{prefix:24} {rate:9,.0f} records a second{'' if turn else ' (warms the broker)'}"
-                    )
+                    print(f"{prefix:24} {rate:9,.0f} a second", "" if turn else "(warm-up)")
                     if turn:
                         rates.setdefault((name, delivery), []).append(rate)
     median = {key: statistics.median(found) for key, found in rates.items()}
     for delivery in ("exactly-once", "at-least-once"):
         ours, plain = median["gate", delivery], median["loop", delivery]
         print(f"{delivery}: gate {ours:,.0f}, loop {plain:,.0f}, ratio {ours / plain:.0%}")
-    print(
-        f"exactly-once against at-least-once: {median['gate', 'exactly-once'] / median['gate', 'at-least-once']:.0%}"
-    )
+    share = median["gate", "exactly-once"] / median["gate", "at-least-once"]
+    print(f"exactly-once against at-least-once: {share:.0%}")
 
 
 if __name__ == "__main__":

@@ -46,7 +46,7 @@ class Run:
         return f'offset {self.offsets[at]} of "{self.topic}" partition {self.partition}'
 
     def only(self, positions: Collection[int]) -> "Run":
-        def pick(column: list[Any]) -> list[Any]:
+        def pick(column: list[Any]) -> Any:
             return [column[at] for at in positions] if column else []
 
         return replace(self, **{name: pick(getattr(self, name)) for name in _COLUMNS})

@@ -157,7 +157,8 @@ class Replay:
         usable: dict[int, bytes] = {}
         for at, verdict in enumerate(original.verdicts):
             # With the timestamp, since a topic that is deleted and made again reuses its offsets.
-            note = f"{self._input}/{run.partition}/{original.offsets[at]}/{run.timestamps[at]}".encode()
+            parts = self._input, run.partition, original.offsets[at], run.timestamps[at]
+            note = "/".join(map(str, parts)).encode()
             outcome = (
                 ALREADY_RELEASED
                 if note in released

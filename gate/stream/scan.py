@@ -25,7 +25,7 @@ class Scanner:
         self._consumer.close()
 
     def span(self, place: Partition, since: int | None = None) -> range:
-        """The offsets that are committed now, from the first with a timestamp of `since` or later."""
+        """The offsets that are committed now, from the first with a time of `since` or later."""
         partition = TopicPartition(*place)
         start, end = self._consumer.get_watermark_offsets(partition, REQUEST_SECONDS)
         return range(
@@ -47,7 +47,7 @@ class Scanner:
             for message in messages:
                 if message.error() and message.error().code() != KafkaError._PARTITION_EOF:
                     raise KafkaException(message.error())
-                # The last offsets may be a transaction's markers, which only the end's notice passes.
+                # The last offsets may be markers, which only the notice of the end passes.
                 ended |= message.offset() >= span.stop
             if wanted := [
                 each for each in messages if not each.error() and each.offset() < span.stop

@@ -23,6 +23,7 @@ DRAWS = 200
 CONDITIONS_ON_NULL = ("dmn4dq", "dmn4dq-v7", "russellmcdonell__pyDMNrules__simulation")
 
 NOT_FOR_CAMUNDA_7 = {
+    "HBTGmbH__dmn-eval-js__test-collect-drg",  # JavaScript's `.length`
     "adamecr__Common.DMN.Engine__sfeel",  # Its inputs have labels and no expressions.
     "camunda-consulting__camunda-7-code-examples__orderDiscount",  # DMN 1.0
     "camunda__dmn-scala__holidays_output_order",  # OUTPUT ORDER

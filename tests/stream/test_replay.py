@@ -16,7 +16,7 @@ SECOND = 1_700_000_000
 
 @pytest.fixture
 def replay(kafka, name, tmp_path):
-    """Holds levels below 10, and gives the command that replays under rules which accept 3 and up."""
+    """Holds levels below 10, and gives the command that replays those from 3 up."""
     kafka.create(name, 2, {"retention.ms": "-1"})
     lenient = level_pack(tmp_path / "lenient", low=3)
 

@@ -16,6 +16,10 @@ from tests.support.streams import GATE, RunningGate, levels, send, values
 
 PASSWORD = "correct-horse-battery"
 LOGIN = "org.apache.kafka.common.security"
+PLAIN_LOGIN = f'{LOGIN}.plain.PlainLoginModule required user_gate="{PASSWORD}";'
+TOKEN_LOGIN = (
+    f'{LOGIN}.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";'
+)
 TOKENS = """
 import base64, json, os, time
 
@@ -46,9 +50,8 @@ def secured(java, tmp_path_factory):
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": folder / "both.pem",
         "listener.name.secure.sasl.enabled.mechanisms": "PLAIN,OAUTHBEARER",
-        "listener.name.secure.plain.sasl.jaas.config": f'{LOGIN}.plain.PlainLoginModule required user_gate="{PASSWORD}";',
-        "listener.name.secure.oauthbearer.sasl.jaas.config": f"{LOGIN}.oauthbearer.OAuthBearerLoginModule required "
-        'unsecuredLoginStringClaim_sub="broker";',
+        "listener.name.secure.plain.sasl.jaas.config": PLAIN_LOGIN,
+        "listener.name.secure.oauthbearer.sasl.jaas.config": TOKEN_LOGIN,
         "connections.max.reauth.ms": 3_600_000,
         "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
         "super.users": "User:ANONYMOUS",

@@ -1,4 +1,4 @@
-"""Writes what the Python client refuses to: a timestamp of 0, and a header name that is not UTF-8."""
+"""Writes what the Python client refuses to: a timestamp of 0, and a header name not in UTF-8."""
 
 import socket
 import struct
