@@ -127,7 +127,12 @@ class Sender:
         if error is None or error.fatal() or (self._is_transactional and error.retriable()):
             raise failure
         if self._is_transactional:
-            self.producer.abort_transaction(REQUEST_SECONDS)
+            try:
+                self.producer.abort_transaction(REQUEST_SECONDS)
+            except KafkaException:
+                # A broker will not abort what it refused to begin, and the refusal is the news.
+                if error.code() not in REFUSALS:
+                    raise
         else:
             self._flush()
         refusals = (each for each in self._failures if each[0].code() in REFUSALS)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from gate.errors import UsageError
 
-_SIGNER = "aws_msk_iam_sasl_signer"
+_SIGNER = "aws_msk_iam_sasl_signer.MSKAuthTokenProvider"
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,6 @@ class MskTokens:
             raise UsageError("Amazon MSK's signer is not installed; install gate[msk]") from None
 
     def __call__(self, _: str) -> tuple[str, float]:
-        provider = importlib.import_module(_SIGNER).MSKAuthTokenProvider
+        provider = importlib.import_module(_SIGNER)
         token, expiry_milliseconds = provider.generate_auth_token(self.region)
         return token, expiry_milliseconds / 1000
