@@ -54,7 +54,8 @@ def feel_page():
 The gate runs all of FEEL in DMN 1.5. [Models](models.md) says where it departs from the standard.
 `?` marks an optional parameter, and † a function that is Camunda's and not the standard's. An
 argument of the wrong kind gives null.
-`now()` and `today()` give the [record's time](packs.md#what-rules-can-read).
+`now()` and `today()` give the [message's time](packs.md#what-rules-can-read). A pack also has
+[history and look-ups](state.md).
 
 {(chr(10) * 2).join(sections)}
 

@@ -1,4 +1,4 @@
-"""Numbered records, and an audit of the four topics that a gate made of them."""
+"""Checks the four topics that a gate wrote against its input."""
 
 import itertools
 from array import array
@@ -10,16 +10,6 @@ import orjson
 from tests.support.streams import stream
 
 ROUTES = ("use", "cleanse", "discard")
-_LEVELS = (50, 20, 5, 70, 11, -1, 30)
-
-
-def record(number):
-    return b'{"n":%d,"level":%d}' % (number, _LEVELS[number % len(_LEVELS)])
-
-
-def route_of(number):
-    level = _LEVELS[number % len(_LEVELS)]
-    return "use" if level >= 10 else "cleanse" if level >= 0 else "discard"
 
 
 @dataclass
@@ -29,50 +19,67 @@ class Findings:
     """By kind, such as "records lost". A kind that did not occur is absent."""
 
     def compare(self, what, due, arrived):
-        """Both are increasing numbers, for one partition, unless something went wrong."""
-        if due == arrived:
-            return
-        first_times = list(dict.fromkeys(arrived))
-        self.faults += {
-            f"{what} lost": len(set(due) - set(arrived)),
-            f"{what} repeated": len(arrived) - len(first_times),
-            f"{what} not due": len(set(arrived) - set(due)),
-            f"{what} out of order": sum(a > b for a, b in itertools.pairwise(first_times)),
-        }
+        """Both map a place to fingerprints in order. One that was changed is lost, and not due."""
+        for place in due.keys() | arrived.keys():
+            if due[place] == arrived[place]:
+                continue
+            position = {fingerprint: at for at, fingerprint in enumerate(due[place])}
+            first_times = list(dict.fromkeys(arrived[place]))
+            positions = [position[each] for each in first_times if each in position]
+            self.faults += {
+                f"{what} lost": len(position) - len(positions),
+                f"{what} repeated": len(arrived[place]) - len(first_times),
+                f"{what} not due": len(first_times) - len(positions),
+                f"{what} out of order": sum(a > b for a, b in itertools.pairwise(positions)),
+            }
 
 
-def audit(address, topic):
-    findings = Findings()
-    due, offsets = defaultdict(lambda: array("q")), defaultdict(lambda: array("q"))
+def _fingerprints():
+    return defaultdict(lambda: array("q"))
+
+
+def audit(address, topic, scenario):
+    findings, records, events, counts = Findings(), _fingerprints(), _fingerprints(), Counter()
     for message in stream(address, topic):
-        number, partition = int(message.key()), message.partition()
-        due[route_of(number), partition].append(number)
-        if route_of(number) != "use":
-            offsets[partition].append(message.offset())
-        findings.records += 1
+        route, value, defects = scenario.expected(message)
+        partition, offset = message.partition(), message.offset()
+        whole = offset, message.key(), value, message.timestamp(), *dict.fromkeys(defects)
+        records[route, partition].append(hash(whole))
+        events[partition].extend(hash((offset, defect)) for defect in dict.fromkeys(defects))
+        counts[route, partition] += 1
+    findings.records = counts.total()
 
-    arrived = defaultdict(lambda: array("q"))
+    arrived = _fingerprints()
     for route in ROUTES:
         for message in stream(address, f"{topic}.{route}"):
-            number = int(message.key())
-            arrived[route, message.partition()].append(number)
-            if message.value() != record(number):
-                findings.faults["records changed"] += 1
-    for place in due.keys() | arrived.keys():
-        findings.compare("records", due[place], arrived[place])
+            quality, source, *_ = (orjson.loads(value) for _, value in message.headers())
+            whole = (
+                source["offset"],
+                message.key(),
+                message.value(),
+                message.timestamp(),
+                *quality["defects"],
+            )
+            arrived[route, message.partition()].append(hash(whole))
+    findings.compare("records", records, arrived)
 
-    reported, tallied = defaultdict(lambda: array("q")), Counter()
+    reported, tallied, tallied_up_to = _fingerprints(), Counter(), Counter()
     for message in stream(address, f"{topic}.events"):
         event = orjson.loads(message.value())
         if event["type"] == "defect":
-            reported[event["partition"]].append(event["offset"])
-        for row in event.get("counts", ()):
-            tallied[row["route"], event["partition"]] += row["count"]
-    for partition in offsets.keys() | reported.keys():
-        findings.compare("events", offsets[partition], reported[partition])
-    true_counts = Counter({place: len(numbers) for place, numbers in due.items()})
+            reported[event["partition"]].append(hash((event["offset"], event["id"])))
+        elif event["type"] == "tally":
+            partition, step = (
+                event["partition"],
+                event["first_offset"] - tallied_up_to[event["partition"]],
+            )
+            findings.faults += {"ranges lost": step > 0, "ranges repeated": step < 0}
+            tallied_up_to[partition] = max(tallied_up_to[partition], event["last_offset"] + 1)
+            for row in event["counts"]:
+                tallied[row["route"], partition] += row["count"]
+    findings.compare("events", events, reported)
     findings.faults += {
-        "counts lost": (true_counts - tallied).total(),
-        "counts repeated": (tallied - true_counts).total(),
+        "counts lost": (counts - tallied).total(),
+        "counts repeated": (tallied - counts).total(),
     }
     return findings

@@ -3,12 +3,15 @@
 import argparse
 import collections
 import statistics
+import sys
 import time
 
 from gate import Gate
 from loadtest import case_study
 
 ROUNDS, RECORDS_PER_ROUND = 21, 20_000
+GOALS = {True: 1.5, False: 0.8}
+"""By whether values repeat."""
 
 
 def seconds(judge, values):
@@ -35,10 +38,11 @@ def compare(folder, repeats):
     own, hand = statistics.median(ours), statistics.median(theirs)
     label = "case-study records" if repeats else "no value repeats"
     print(f"{label:18}  gate {own:.2f} µs  by hand {hand:.2f} µs  ratio {ratio:.2f}")
+    return ratio >= GOALS[repeats]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     case_study.add_folder_argument(parser)
-    for repeats in (True, False):
-        compare(parser.parse_args().folder, repeats)
+    met = [compare(parser.parse_args().folder, repeats) for repeats in GOALS]
+    sys.exit(not all(met))

@@ -11,12 +11,12 @@ import threading
 import time
 from pathlib import Path
 
-from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
+from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import NewPartitions
 
 from loadtest import audit
+from loadtest.scenarios import SCENARIOS
 from tests.support.kafka import Kafka
-from tests.support.models import level_pack
 from tests.support.streams import RunningGate, eventually
 
 # Short time-outs let a run hold many faults. The protocol is the same as with the defaults.
@@ -29,46 +29,50 @@ GATE_SETTINGS = [
     *("-X", f"session.timeout.ms={SESSION_SECONDS * 1000}", "-X", "heartbeat.interval.ms=200"),
     *("-X", "transaction.timeout.ms=3000", "-X", "topic.metadata.refresh.interval.ms=1000"),
 ]
-PACE = 10_000
+PACE = 5000
 """Records a second between faults. A burst before each fault keeps the gates busy through it."""
 
 
 class Feed(threading.Thread):
-    def __init__(self, address, topic):
+    def __init__(self, address, topic, scenario):
         super().__init__(daemon=True)
         self.partitions, self.sent, self.owed = 4, 0, 0
         self.finished = threading.Event()
-        self._topic = topic
-        config = {
-            "enable.idempotence": True,
-            "message.timeout.ms": 0,
-            "log_level": 0,
-            "compression.type": "lz4",
-        }
-        self._producer = Producer(
-            {"bootstrap.servers": address, "topic.metadata.refresh.interval.ms": 500} | config
-        )
+        self._topic, self._records = topic, scenario.records()
+        config = {"enable.idempotence": True, "message.timeout.ms": 0, "compression.type": "lz4"}
+        config |= {"queue.buffering.max.messages": 0, "topic.metadata.refresh.interval.ms": 500}
+        self._producer = Producer({"bootstrap.servers": address, "log_level": 0} | config)
 
     def run(self):
         while not self.finished.wait(0.02) or self.sent < self.owed:
-            for _ in range(min(20_000, max(PACE // 50, self.owed - self.sent))):
-                with contextlib.suppress(BufferError, KafkaException):
-                    partition = self.sent % self.partitions
-                    self._producer.produce(
-                        self._topic, audit.record(self.sent), b"%d" % self.sent, partition
-                    )
-                    self.sent += 1
+            count = min(20_000, max(PACE // 50, self.owed - self.sent))
+            for key, value, timestamp, number in itertools.islice(self._records, count):
+                self._producer.produce(
+                    self._topic, value, key, number % self.partitions, timestamp=timestamp
+                )
+            self.sent += count
             self._producer.poll(0)
         self._producer.flush(120)
 
 
 class Harness:
-    def __init__(self, kafka, pack, topic, delivery, seed, outage):
-        self.kafka, self.topic, self.outage = kafka, kafka.create(topic, 4), outage
+    def __init__(self, kafka, scenario, topic, delivery, seed, outage):
+        self.kafka, self.topic, self.outage = (
+            kafka,
+            kafka.create(topic, 4, {"retention.ms": "-1"}),
+            outage,
+        )
         self.chance = random.Random(seed)
-        self.feed = Feed(kafka.address, topic)
+        self.feed = Feed(kafka.address, topic, scenario)
         self.stack = contextlib.ExitStack()
-        self._arguments = kafka.address, pack, topic, "--delivery", delivery, *GATE_SETTINGS
+        self._arguments = (
+            kafka.address,
+            scenario.pack,
+            topic,
+            "--delivery",
+            delivery,
+            *GATE_SETTINGS,
+        )
         self.gates = []
 
     def join(self):
@@ -129,10 +133,21 @@ class Harness:
 OTHER_FAULTS = ("leave", "freeze", "add_partition", "restart_broker", "cut_off_broker")
 
 
-def run(kafka, faults, records, *, topic="numbers", delivery="exactly-once", seed=1, outage=60):
+def run(
+    kafka,
+    faults,
+    records,
+    *,
+    scenario="numbers",
+    topic="input",
+    delivery="exactly-once",
+    seed=1,
+    outage=60,
+):
     """Apply the faults, each the name of a method of Harness, in a seeded order."""
     with tempfile.TemporaryDirectory() as folder:
-        harness = Harness(kafka, level_pack(Path(folder)), topic, delivery, seed, outage)
+        records_fed = SCENARIOS[scenario](Path(folder))
+        harness = Harness(kafka, records_fed, topic, delivery, seed, outage)
         with harness.stack:
             harness.stack.callback(harness.feed.finished.set)
             harness.feed.start()
@@ -152,7 +167,7 @@ def run(kafka, faults, records, *, topic="numbers", delivery="exactly-once", see
             with contextlib.closing(Consumer(config)) as watcher:
                 eventually(lambda: harness.is_drained(watcher), 300)
             assert [gate.stop() for gate in harness.gates] == [0, 0]
-        findings = audit.audit(kafka.address, topic)
+        findings = audit.audit(kafka.address, topic, records_fed)
     assert findings.records == harness.feed.sent, "the feed itself lost records"
     return findings
 
@@ -170,6 +185,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--delivery", choices=("exactly-once", "at-least-once"), default="exactly-once"
     )
+    parser.add_argument("--scenario", choices=SCENARIOS, default="numbers")
     parser.add_argument("--seed", type=int, default=1)
     given = parser.parse_args()
     plan = ["kill"] * given.kills + list(
@@ -180,6 +196,7 @@ if __name__ == "__main__":
             broker,
             plan,
             given.records,
+            scenario=given.scenario,
             delivery=given.delivery,
             seed=given.seed,
             outage=given.outage,

@@ -10,9 +10,15 @@ from pathlib import Path
 from confluent_kafka import Consumer, TopicPartition
 
 from loadtest import case_study, faults
+from loadtest.scenarios import Numbers
 from tests.support.kafka import Kafka
 from tests.support.models import level_pack
 from tests.support.streams import RunningGate, send
+
+
+def peak_megabytes(gate):
+    status = Path(f"/proc/{gate.process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) * 1024 / 1e6
 
 
 def memory(kafka, pack, topic, records, count):
@@ -23,22 +29,20 @@ def memory(kafka, pack, topic, records, count):
     with RunningGate(kafka.address, pack, topic) as gate:
         for done in (count // 10, count):
             gate.until_committed(done, 600)
-            status = Path(f"/proc/{gate.process.pid}/status").read_text()
-            peak = int(re.search(r"VmHWM:\s+(\d+)", status)[1]) * 1024
-            print(f"{topic}: {peak / 1e6:.0f} MB after {done:,} records")
+            print(f"{topic}: {peak_megabytes(gate):.0f} MB after {done:,} records", flush=True)
+        assert peak_megabytes(gate) < 250
     for deleted in kafka.admin.delete_topics([topic, f"{topic}.use", f"{topic}.events"]).values():
         deleted.result()
 
 
-def large_records(count):
-    noise = random.Random(1).randbytes(499_000).hex().encode()
+def large_records(count, noise):
     for number in range(count):
         yield {"value": b'{"level":50,"noise":"%b"}' % noise, "partition": number % 4}
 
 
 def recovery(kafka, pack, topic):
     """Seconds from kill -9, in mid-stream, until a reader has new records on every partition."""
-    feed = faults.Feed(kafka.address, kafka.create(topic, 4))
+    feed = faults.Feed(kafka.address, kafka.create(topic, 4), Numbers(pack))
     with (
         RunningGate(kafka.address, pack, topic) as victim,
         RunningGate(kafka.address, pack, topic) as heir,
@@ -61,6 +65,7 @@ def recovery(kafka, pack, topic):
                 stalled -= {message.partition() for message in fresh}
             print(f"{topic}: every partition flows {time.time() - killed:.1f} s after the kill")
             reader.close()
+            assert not stalled and time.time() - killed < 20
         finally:
             feed.finished.set()
             feed.join()
@@ -72,7 +77,9 @@ if __name__ == "__main__":
     folder = parser.parse_args().folder
     with Kafka() as broker, tempfile.TemporaryDirectory() as scratch:
         levels = level_pack(Path(scratch))
-        memory(broker, folder, "case-study", case_study.records(folder, 5_000_000), 5_000_000)
-        memory(broker, levels, "one-megabyte", large_records(2000), 2000)
-        for attempt in range(5):
+        memory(broker, folder, "case-study", case_study.records(folder, 3_000_000), 3_000_000)
+        noise = random.Random(1).randbytes(499_000).hex().encode()
+        memory(broker, levels, "one-megabyte", large_records(1500, noise), 1500)
+        memory(broker, levels, "compressible", large_records(1500, b"0" * len(noise)), 1500)
+        for attempt in range(3):
             recovery(broker, levels, f"recovery-{attempt}")

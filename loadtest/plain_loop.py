@@ -14,7 +14,7 @@ from pathlib import Path
 from confluent_kafka import TopicPartition
 
 from gate.stream.clients import Cluster
-from gate.stream.worker import MAX_BATCH
+from gate.stream.pipeline import MAX_BATCH
 
 
 def main(bootstrap, topic, prefix, delivery, path):

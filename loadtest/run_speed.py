@@ -22,6 +22,7 @@ from tests.support.kafka import Kafka
 from tests.support.streams import GATE, send
 
 TOPIC, PARTITIONS, SAMPLE = "servers", 4, 500
+GOAL = 0.7
 
 
 def fill(kafka, folder, count):
@@ -51,17 +52,17 @@ def save_answers(folder, path):
     path.write_bytes(pickle.dumps((sample, tally)))
 
 
-def records_per_second(kafka, command, prefix, count):
+def records_per_second(kafka, command, prefix, count, keep=False):
     """By the group's offsets, from the first commit to the last, so start-up is left out."""
     for role in Outputs._fields:
-        kafka.create(f"{prefix}.{role}", PARTITIONS)
+        kafka.create(f"{prefix}.{role}", PARTITIONS, {"retention.ms": "-1"})
     config = {
         "bootstrap.servers": kafka.address,
         "group.id": f"gate.{prefix}",
         "isolation.level": "read_uncommitted",
     }
     partitions = [TopicPartition(TOPIC, number) for number in range(PARTITIONS)]
-    first, done, deadline = None, 0, time.monotonic() + 60 + count / 5000
+    first, done, deadline = None, 0, time.monotonic() + 60 + count / 2000
     with (
         contextlib.closing(Consumer(config)) as watcher,
         subprocess.Popen(command, stderr=subprocess.DEVNULL) as process,
@@ -75,10 +76,10 @@ def records_per_second(kafka, command, prefix, count):
             rate = (done - first[1]) / (time.monotonic() - first[0])
         finally:
             process.kill()
-    for deleted in kafka.admin.delete_topics(
-        [f"{prefix}.{role}" for role in Outputs._fields]
-    ).values():
-        deleted.result()
+    if not keep:
+        written = [name for name in kafka.admin.list_topics().topics if prefix in name]
+        for deleted in kafka.admin.delete_topics(written).values():
+            deleted.result()
     return rate
 
 
@@ -123,6 +124,7 @@ def main(folder, count, rounds):
         print(f"{delivery}: gate {ours:,.0f}, loop {plain:,.0f}, ratio {ours / plain:.0%}")
     share = median["gate", "exactly-once"] / median["gate", "at-least-once"]
     print(f"exactly-once against at-least-once: {share:.0%}")
+    return all(rate >= GOAL * median["loop", delivery] for (_, delivery), rate in median.items())
 
 
 if __name__ == "__main__":
@@ -131,4 +133,4 @@ if __name__ == "__main__":
     parser.add_argument("--records", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
-    main(arguments.folder, arguments.records, arguments.rounds)
+    sys.exit(not main(arguments.folder, arguments.records, arguments.rounds))

@@ -39,6 +39,8 @@ def check(
     judge = (
         functools.partial(gate.check, time=parse_time(now, "--now takes")) if now else gate.check
     )
+    for warning in gate.pack.hierarchy.warnings():
+        print(f"gate: {warning}", file=sys.stderr)
     totals, unseen, named = Totals(), UnseenFields(gate.fields), 0
     lines, counts = read_lines(source), Counter[Profile]()
     while chunk := list(itertools.islice(lines, _CHUNK)):

@@ -1,6 +1,7 @@
 """The options that say how to reach Kafka."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,8 @@ from gate.stream.clients import Cluster, TokenProvider
 from gate.stream.msk import MskTokens
 
 _VARIABLE_PREFIX = "GATE_KAFKA_"
+_FROM_KUBERNETES = re.compile(r"_SERVICE_(HOST|PORT)|_PORT($|_\d)")
+"""What a Service called gate-kafka puts into every pod's environment."""
 _DEFAULT_BOOTSTRAP = "127.0.0.1:9092"
 
 Bootstrap = Annotated[
@@ -71,9 +74,11 @@ def cluster_from(
     bootstrap: str | None, pairs: list[str] | None, file: Path | None, tokens: str | None
 ) -> Cluster:
     """The command line beats the environment, which beats the file."""
+    if bootstrap == "":
+        raise UsageError("--bootstrap cannot be empty")
     settings = _read(file) if file else {}
     for variable, value in os.environ.items():
-        if variable.startswith(_VARIABLE_PREFIX):
+        if variable.startswith(_VARIABLE_PREFIX) and not _FROM_KUBERNETES.search(variable):
             settings[variable.removeprefix(_VARIABLE_PREFIX).lower().replace("_", ".")] = value
     settings |= _parsed((f"-X number {number}", pair) for number, pair in enumerate(pairs or (), 1))
     provider = _provider(tokens) if tokens else None
@@ -108,7 +113,7 @@ def _parsed(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
     settings = {}
     for place, pair in pairs:
         name, equals, value = pair.partition("=")
-        if not equals:
+        if not equals or not re.fullmatch(r"[\w.]+", name.strip()):
             # Its text is not shown, since it may be a password.
             raise UsageError(f"{place}: a client setting is written SETTING=VALUE")
         settings[name.strip()] = value.strip()

@@ -25,13 +25,13 @@ def demo(
     ] = False,
     seed: Annotated[int, typer.Option(help="Picks the simulated records.")] = 1,
 ) -> None:
-    """Watch the gate judge a simulated stream, on an embedded broker."""
+    """Watch the gate judge a simulated fleet of sensors, on an embedded broker."""
     from rich.live import Live
 
-    from gate.demo import servers
+    from gate.demo import fleet
     from gate.demo.stage import TOPIC, Stage
 
-    with Stage(Gate.load(servers.PACK), servers.records(seed)) as stage:
+    with Stage(Gate.load(fleet.PACK), fleet.readings(seed)) as stage:
         print(f"Broker: {stage.broker.address}, for any Kafka client")
         print(f"Topics: {TOPIC} -> {', '.join(stage.outputs)}", flush=True)
         with Live(auto_refresh=False) as live:

@@ -54,4 +54,4 @@ def start_logging(style: LogFormat, redact: Callable[[str], str]) -> None:
     handler.setFormatter(_Formatter(style, redact))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("gate").setLevel(logging.DEBUG)
-    logging.getLogger("gate.kafka").addFilter(_ClientNoise())
+    logging.getLogger("gate.kafka").filters = [_ClientNoise()]

@@ -1,5 +1,6 @@
 """Arguments that several commands share."""
 
+import functools
 import importlib
 import importlib.util
 import inspect
@@ -30,8 +31,8 @@ FunctionModules = Annotated[
 ]
 
 
-def load_gate(pack: Path, modules: Sequence[str] | None) -> Gate:
-    return Gate.load(pack, functions=functions_in(modules))
+def load_gate(pack: Path, modules: Sequence[str] | None, *, follows_topics: bool = False) -> Gate:
+    return Gate.load(pack, functions=functions_in(modules), follows_topics=follows_topics)
 
 
 def functions_in(modules: Sequence[str] | None) -> dict[str, Callable[..., object]]:
@@ -47,7 +48,9 @@ def functions_in(modules: Sequence[str] | None) -> dict[str, Callable[..., objec
     return found
 
 
+@functools.cache
 def import_module(name: str) -> ModuleType:
+    """Once in a process, so that a reload of the rules runs no changed code."""
     try:
         spec = (
             importlib.util.spec_from_file_location(Path(name).stem, name)

@@ -1,6 +1,7 @@
 """`gate replay`"""
 
 import json
+import sys
 from enum import StrEnum
 from typing import Annotated
 
@@ -9,6 +10,7 @@ import typer
 from gate.cli import connection, run
 from gate.cli.logs import LogFormat, start_logging
 from gate.cli.options import FunctionModules, PackPath, load_gate
+from gate.errors import hint
 from gate.stream.settings import INPUT, RunSettings, parse_time
 
 
@@ -35,6 +37,7 @@ def replay(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and write nothing.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the counts as JSON.")] = False,
     bootstrap: connection.Bootstrap = None,
+    group: run.Group = None,
     prefix: run.Prefix = INPUT,
     use_topic: run.UseTopic = None,
     cleanse_topic: run.CleanseTopic = None,
@@ -53,8 +56,8 @@ def replay(
     from gate.stream.replay import OUTCOMES, Replay, Selection
 
     stem, _, ending = topic.rpartition(".")
-    if route is None and ending in tuple(Held):
-        topic, route = stem, Held(ending)
+    if ending in tuple(Held):
+        topic, route = stem, route or Held(ending)
     cluster = connection.cluster_from(bootstrap, client_settings, client_config, tokens)
     start_logging(LogFormat.TEXT, cluster.redact)
     names = run.output_names(use_topic, cleanse_topic, discard_topic, events_topic)
@@ -64,8 +67,12 @@ def replay(
         parse_time(until, "--until takes") if until else None,
         frozenset(defect or ()),
     )
-    settings = RunSettings(cluster, (topic,), prefix, names, environment=environment)
-    job = Replay(settings, load_gate(pack, functions), selection, dry_run=dry_run)
+    settings = RunSettings(cluster, (topic,), prefix, names, group, environment=environment)
+    gate = load_gate(pack, functions, follows_topics=True)
+    for unknown in selection.defects.difference(gate.pack.registry.ids):
+        advice = hint(unknown, gate.pack.registry.ids)
+        print(f'gate: the rules have no defect "{unknown}"{advice}', file=sys.stderr)
+    job = Replay(settings, gate, selection, dry_run=dry_run)
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         bar = progress.add_task(job.topic, total=None)

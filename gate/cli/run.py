@@ -9,7 +9,7 @@ import typer
 from gate.cli import connection
 from gate.cli.logs import LogFormat, start_logging
 from gate.cli.options import FunctionModules, PackPath, load_gate
-from gate.errors import GateError
+from gate.errors import GateError, UsageError
 from gate.stream.settings import INPUT, Delivery, Outputs, RunSettings
 
 
@@ -24,6 +24,9 @@ UseTopic = Annotated[str | None, setting("use-topic", "[default: PREFIX.use]", "
 CleanseTopic = Annotated[str | None, setting("cleanse-topic", "[default: PREFIX.cleanse]", "TOPIC")]
 DiscardTopic = Annotated[str | None, setting("discard-topic", "[default: PREFIX.discard]", "TOPIC")]
 EventsTopic = Annotated[str | None, setting("events-topic", "[default: PREFIX.events]", "TOPIC")]
+Group = Annotated[
+    str | None, setting("group", "The consumer group.  [default: gate.PREFIX]", "NAME")
+]
 Environment = Annotated[str, setting("environment", "A name that every event carries.", "NAME")]
 
 
@@ -35,9 +38,7 @@ def run(
     pack: PackPath,
     inputs: Annotated[list[str], setting("input", "The topic to read. May be repeated.", "TOPIC")],
     bootstrap: connection.Bootstrap = None,
-    group: Annotated[
-        str | None, setting("group", "The consumer group.  [default: gate.PREFIX]", "NAME")
-    ] = None,
+    group: Group = None,
     delivery: Annotated[Delivery, setting("delivery", "The guarantee.")] = Delivery.EXACTLY_ONCE,
     start: Annotated[
         str, setting("start", "Where a new group starts.", "beginning|end|TIME")
@@ -72,23 +73,28 @@ def run(
     """Judge a topic's records, and route each to use, cleanse or discard."""
     from gate.stream.service import Service
 
-    cluster = connection.cluster_from(bootstrap, client_settings, client_config, tokens)
-    settings = RunSettings(
-        cluster,
-        tuple(dict.fromkeys(topic.strip() for each in inputs for topic in each.split(","))),
-        prefix=prefix,
-        names=output_names(use_topic, cleanse_topic, discard_topic, events_topic),
-        group=group,
-        delivery=delivery,
-        start=start,
-        environment=environment,
-        observe=observe,
-    )
-    logs = functools.partial(start_logging, log_format, cluster.redact)
-    logs()
-    load = functools.partial(load_gate, pack, functions)
+    start_logging(log_format, str)
     try:
-        Service(settings, load, logs, workers, metrics_host, metrics_port).run()
+        if use_topic and not group and prefix == INPUT:
+            raise UsageError(
+                "--use-topic needs a --group, or two gates would share the default one"
+            )
+        cluster = connection.cluster_from(bootstrap, client_settings, client_config, tokens)
+        settings = RunSettings(
+            cluster,
+            tuple(dict.fromkeys(topic.strip() for each in inputs for topic in each.split(","))),
+            prefix=prefix,
+            names=output_names(use_topic, cleanse_topic, discard_topic, events_topic),
+            group=group,
+            delivery=delivery,
+            start=start,
+            environment=environment,
+            observe=observe,
+        )
+        logs = functools.partial(start_logging, log_format, cluster.redact)
+        logs()
+        load = functools.partial(load_gate, modules=functions, follows_topics=True)
+        Service(settings, pack, load, logs, workers, metrics_host, metrics_port).run()
     except GateError as error:
         logging.getLogger("gate").error("%s", error)
         raise typer.Exit(error.exit_status) from None

@@ -9,6 +9,7 @@ from typing import Self
 
 from confluent_kafka import OFFSET_BEGINNING, Producer, TopicPartition
 
+from gate.demo.fleet import Reading
 from gate.errors import GateError
 from gate.quality import Gate
 from gate.stream.clients import REQUEST_SECONDS, Cluster
@@ -38,7 +39,7 @@ class EmbeddedBroker:
 
 
 class Stage:
-    def __init__(self, gate: Gate, feed: Iterator[tuple[bytes, bytes]]) -> None:
+    def __init__(self, gate: Gate, feed: Iterator[Reading]) -> None:
         self.broker = EmbeddedBroker()
         cluster = Cluster(self.broker.address, _QUICK)
         settings = RunSettings(
@@ -48,7 +49,10 @@ class Stage:
         self.sent = 0
         self.received: Counter[str | None] = Counter()
         self._feed = feed
-        widths = {topic: self.broker.create(topic) for topic in (TOPIC, *self.outputs)}
+        widths = {
+            topic: self.broker.create(topic)
+            for topic in (TOPIC, *settings.written(TOPIC, gate.pack).values())
+        }
         self._producer = cluster.producer(None)
         self._subscriber = cluster.consumer("demo-subscriber")
         self._subscriber.assign(
@@ -78,8 +82,8 @@ class Stage:
     def advance(self, due: int) -> None:
         """Send records until `due` have been sent, if there is room, and read what has come out."""
         count = max(0, min(due, self.delivered + _MAX_UNREAD) - self.sent)
-        for key, value in itertools.islice(self._feed, count):
-            self._producer.produce(TOPIC, value, key)
+        for key, value, timestamp in itertools.islice(self._feed, count):
+            self._producer.produce(TOPIC, value, key, timestamp=timestamp)
         self.sent += count
         self._producer.poll(0)
         messages = self._subscriber.consume(2 * _MAX_UNREAD, 0.01)

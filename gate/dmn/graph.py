@@ -15,7 +15,7 @@ from gate.dmn.steps import Step
 from gate.dmn.table import Table
 from gate.dmn.visibility import Shared, Visible, inner_names
 from gate.errors import RulesError
-from gate.feel import nodes, runtime, types
+from gate.feel import causes, nodes, runtime, types
 from gate.feel import program as python
 from gate.feel.compiler import Compiler
 from gate.feel.functions.registry import Builtin
@@ -23,7 +23,7 @@ from gate.feel.limits import MAX_NESTING
 from gate.feel.names import Names
 from gate.feel.parser import known_names, parse_expression
 from gate.feel.program import Code
-from gate.feel.scope import Scope
+from gate.feel.scope import Form, Scope
 from gate.feel.values import Kind
 
 _WHAT = {
@@ -49,16 +49,20 @@ class Problem:
 
 class Graph:
     def __init__(
-        self, files: list[Definitions], functions: Mapping[str, Builtin], optimise: bool = True
+        self,
+        files: list[Definitions],
+        functions: Mapping[str, Builtin],
+        optimise: bool = True,
+        forms: Mapping[str, Form] | None = None,
     ) -> None:
         self.files = files
-        self.shared = Shared(functions)
+        self.shared = Shared(functions, forms or {})
         self.program = self.shared.program
         self.optimise = optimise
         self.problems: list[Problem] = []
         self.steps: dict[Element, Step] = {}
         self._names = known_names(
-            [*functions, *(name for file in files for name in inner_names(file))]
+            [*functions, *(forms or ()), *(name for file in files for name in inner_names(file))]
         )
         self._requirements: dict[Element, list[Element]] = {}
         self._broken: set[Element] = set()
@@ -73,14 +77,13 @@ class Graph:
         return [self.steps[e] for e in elements if e in self.steps and e.kind == reader.DECISION]
 
     def expression(self, name: str, text: str) -> Step:
-        """A step for FEEL over the record that is no part of the model."""
-        element = Element(self.files[0], Xml("expression"), name)
-        step = Step(element, self.program.fresh(name), len(self.steps), self.program.constant(None))
-        compiler = Compiler(self.program, Visible(step, self.shared), optimise=self.optimise)
-        result = compiler.value(parse_expression(text, self._names), Scope())
-        step.pure = compiler.pure
-        step.assign(self.program, result, loops=compiler.loops)
-        return step
+        """A step for FEEL over the record as it was sent, whatever types the model declares."""
+        outside = Definitions(self.files[0].path, self.files[0].xml, self.files[0].dialect)
+        element = Element(outside, Xml("expression"), name)
+        above_all = Step(element, "", len(self.steps) + 1, self.program.constant(None))
+        visible = Visible(above_all, self.shared)
+        compiler = Compiler(self.program, visible, optimise=self.optimise)
+        return visible.beside(parse_expression(text, self._names), compiler)
 
     def run(self) -> dict[str, Any]:
         try:
@@ -128,7 +131,8 @@ class Graph:
         except RecursionError:
             self._refuse(element, f"it nests more than {MAX_NESTING} levels deep")
         if element in self._broken:
-            step.assign(self.program, null, loops=False)
+            broken = self.program.call(causes.null, causes.Cause.NOT_COMPILED)
+            step.assign(self.program, Code(broken, Kind.NULL))
         elif element.kind == reader.INPUT:
             self.shared.inputs[element.file, element.variable] = step
         elif not step.is_decision and not step.fields and not any(n.statements for n in step.needs):
@@ -161,7 +165,7 @@ class Graph:
         if isinstance(logic, Table):
             step.table, step.output_values = logic, logic.declared_values(compiler)[0]
         step.pure = compiler.pure
-        step.assign(self.program, result, loops=compiler.loops)
+        step.assign(self.program, result)
 
     def _declared_type(self, element: Element, compiler: Compiler) -> types.Type:
         if element.type_ref is None:
@@ -212,7 +216,7 @@ class Graph:
         made = program.call(runtime.function, parameters, python.name(definition.name))
         step.fields = dict.fromkeys(steps.fields_of(inner))
         step.pure = all(each.pure for each in inner)
-        step.assign(program, Code(made, Kind.FUNCTION, nullable=False), loops=False)
+        step.assign(program, Code(made, Kind.FUNCTION, nullable=False))
         step.statements.insert(0, definition)
         step.parameters = list(parameters)
 

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from gate.feel.comparison import identity, order_keys
+from gate.feel.comparison import DAYS, identity, order_keys
 from gate.feel.values import KINDS, Kind, Range, Value
 
 Cell = tuple[Value, ...]
@@ -124,4 +124,4 @@ def _position(value: Value) -> Any:
 def _line_of(value: Value) -> Hashable:
     """Values are ordered against each other when they share this."""
     kind = KINDS[type(value)]
-    return (kind, value.tzinfo is None) if kind in (Kind.TIME, Kind.MOMENT) else kind
+    return Kind.MOMENT if kind in DAYS else kind

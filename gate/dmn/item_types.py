@@ -78,5 +78,5 @@ class ItemTypes:
 def _constrain(declared: Type, tests: str | None) -> None:
     if not tests or not tests.strip():
         return
-    passes, inherited = compile_text(tests, as_tests=True), declared.allows
+    passes, inherited = compile_text(tests, as_tests=True, has_clock=False), declared.allows
     declared.allows = lambda value: (not inherited or inherited(value)) and passes({}, value)

@@ -2,6 +2,7 @@
 
 import ast
 import os
+import threading
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,16 +15,16 @@ from gate.errors import UsageError, hint
 from gate.feel import runtime
 from gate.feel.causes import Cause
 from gate.feel.functions import custom
-from gate.feel.limits import LIMIT_ERRORS, start_clock
+from gate.feel.limits import LIMIT_ERRORS, reset_clock
 from gate.feel.program import Code, Program, name
-from gate.feel.values import Kind, Value, from_python
+from gate.feel.values import Kind, Value, copied, from_python
 
 Inputs = Mapping[str, object]
 Evaluator = Callable[[Inputs], tuple[list[Value], Why]]
 
 
 class Model:
-    """Safe to share between threads, once each decision has been asked for."""
+    """Safe to share between threads."""
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
@@ -33,6 +34,7 @@ class Model:
         }
         self._by_name |= {step.name: step for step in self._decisions}
         self._everything = self._evaluator(self._decisions)
+        self._compiling = threading.Lock()
         self._single: dict[Step, Evaluator] = {}
 
     @property
@@ -67,21 +69,22 @@ class Model:
         if step is None:
             raise UsageError(f'the model has no decision named "{name}"{hint(name, self._by_name)}')
         if step not in self._single:
-            self._single[step] = self._evaluator([step])
+            with self._compiling:
+                self._single[step] = self._evaluator([step])
         result = self._single[step](inputs)[0][0]
         if step.is_decision:
             return result
-        start_clock()
+        reset_clock()
         arguments = tuple(from_python(inputs.get(each)) for each in step.parameters)
         try:
-            return from_python(runtime.invoke(result, arguments, {}))
+            return copied(runtime.invoke(result, arguments, {}))
         except LIMIT_ERRORS:
             return None
 
     def _evaluator(self, targets: list[Step]) -> Evaluator:
         graph, program = self._graph, self._graph.program
         needed = steps.closure(targets)
-        body = []
+        body = steps.new_record(program)
         for field in steps.fields_of(needed):
             variable = Code(name(graph.shared.field_variable(field)))
             if field == NOW:
@@ -101,7 +104,7 @@ class Model:
 def exported(program: Program, step: Step) -> ast.expr:
     """A list or a context is copied on its way out, since it may be a constant of the model."""
     if step.result.kind in (None, Kind.LIST, Kind.CONTEXT):
-        return program.call(from_python, step.code)
+        return program.call(copied, step.code)
     return step.code.tree
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -73,6 +74,10 @@ class Definitions:
     def namespace(self) -> str:
         return self.xml.get("namespace", "")
 
+    @functools.cached_property
+    def variables(self) -> set[str]:
+        return {element.variable for element in self.elements.values() if element.kind != INPUT}
+
     def follow(self, href: str) -> Element:
         namespace, _, identifier = href.rpartition("#")
         for file in (self, *self.imports.values()):
@@ -93,14 +98,20 @@ class Definitions:
 def read(path: Path, dialect: DialectName | None = None) -> list[Definitions]:
     """The model, and after it every file that it imports, directly or not."""
     files = [_definitions(path, _parse(path), dialect)]
-    neighbours: dict[str, tuple[Path, Xml]] | None = None
+    neighbours: dict[str, list[tuple[Path, Xml]]] | None = None
     for file in files:
         for link in file.xml.iterfind("import"):
             name, namespace = link.get("name", ""), link.get("namespace", "")
             found = next((each for each in files if each.namespace == namespace), None)
             neighbours = neighbours or _neighbours(path.parent)
             if found is None and namespace in neighbours:
-                found = _definitions(*neighbours[namespace], dialect)
+                first, *others = neighbours[namespace]
+                if others:
+                    raise RulesError(
+                        f'{file.path}: the import "{name}" could be {first[0]} or {others[0][0]}, '
+                        "which share a namespace; move one out of the folder"
+                    )
+                found = _definitions(*first, dialect)
                 found.prefix = f"{file.prefix}{name}." if name else file.prefix
                 files.append(found)
             if found is None:
@@ -125,15 +136,15 @@ def _definitions(path: Path, root: Xml, dialect: DialectName | None) -> Definiti
     return file
 
 
-def _neighbours(folder: Path) -> dict[str, tuple[Path, Xml]]:
+def _neighbours(folder: Path) -> dict[str, list[tuple[Path, Xml]]]:
     """An import is found by its namespace. Its stated location is never opened."""
-    found: dict[str, tuple[Path, Xml]] = {}
+    found: dict[str, list[tuple[Path, Xml]]] = {}
     for path in [*sorted(folder.glob("*.dmn")), *sorted(folder.glob("[!.]*/*.dmn"))]:
         try:
             root = _parse(path)
         except RulesError:
             continue  # Another model's fault, unless it leaves an import missing.
-        found.setdefault(root.get("namespace", ""), (path, root))
+        found.setdefault(root.get("namespace", ""), []).append((path, root))
     return found
 
 

@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from gate.dmn.conversion import Converted
-from gate.dmn.reader import DECISION, Element
+from gate.dmn.reader import DECISION, KNOWLEDGE, Element
 from gate.dmn.table import Table
 from gate.feel import program as python
 from gate.feel.causes import Cause, trail
-from gate.feel.limits import LIMIT_ERRORS, LimitError, start_clock
+from gate.feel.limits import LIMIT_ERRORS, RUNNING, LimitError, reset_clock
 from gate.feel.nodes import Literal
 from gate.feel.program import Code, Program
 from gate.feel.values import Value
@@ -33,7 +33,7 @@ class Step:
 
     element: Element
     variable: str
-    order: int
+    order: float
     result: Code
     statements: list[ast.stmt] = field(default_factory=list)
     requires: list[Step] = field(default_factory=list)
@@ -59,7 +59,12 @@ class Step:
     def code(self) -> Code:
         """How later steps read it. Any step may reach a limit, and is then null."""
         outcomes = self.result.outcomes and (*self.result.outcomes, None)
-        return Code(python.name(self.variable), self.result.kind, outcomes=outcomes)
+        # Making a function cannot fail, so a step that is just one is never null.
+        body = self.result.body if self.element.kind == KNOWLEDGE else None
+        tree = python.name(self.variable)
+        return Code(
+            tree, self.result.kind, outcomes=outcomes, entries=self.result.entries, body=body
+        )
 
     @property
     def literals(self) -> list[Value]:
@@ -72,15 +77,14 @@ class Step:
             each.value for each in plain if isinstance(each, Literal) and each.value is not None
         ]
 
-    def assign(self, program: Program, result: Code, *, loops: bool) -> None:
+    def assign(self, program: Program, result: Code) -> None:
         self.result = result
         parts = {"v": python.name(self.variable), "step": self, "result": result}
-        body = program.statements("start()", start=start_clock) if loops else []
         if result.nullable:
             template = "trail.cause = None\nv = result\nif v is None: why = explain(why, step)"
-            body += program.statements(template, trail=trail, explain=_explain, **parts)
+            body = program.statements(template, trail=trail, explain=_explain, **parts)
         else:
-            body += program.statements("v = result", **parts)
+            body = program.statements("v = result", **parts)
         self.statements = program.statements(
             "try: body\nexcept errors: v = None; why = stop(why, step)",
             body=body,
@@ -91,7 +95,7 @@ class Step:
 
     def assign_input(self, program: Program, field: Code, result: Code) -> None:
         """A missing field is common and needs no explaining, so it costs nothing."""
-        self.assign(program, Code(result.tree, result.kind, nullable=False), loops=False)
+        self.assign(program, Code(result.tree, result.kind, nullable=False))
         if result is not field:
             self.statements += program.statements(
                 "if v is None and field is not None: why = explain(why, step)",
@@ -133,6 +137,10 @@ def body_of(program: Program, steps: Iterable[Step]) -> list[ast.stmt]:
     return program.statements(
         "why = None\nsteps", steps=[s for step in steps for s in step.statements]
     )
+
+
+def new_record(program: Program) -> list[ast.stmt]:
+    return program.statements("if running: reset()", running=RUNNING, reset=reset_clock)
 
 
 def pass_limit_on(why: dict[Step, Cause]) -> None:

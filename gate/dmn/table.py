@@ -164,7 +164,7 @@ class _TableCompiler:
         if self._policy.picks_one:
             return one_of(tree, [*results, default, program.constant(None)])
         is_list = self._policy.gives_list and default.kind is Kind.LIST
-        return Code(tree, Kind.LIST if is_list else None, nullable=not is_list)
+        return Code(tree, Kind.LIST if is_list else None, nullable=not is_list or default.nullable)
 
     def _indexed_hits(self, results: list[Code]) -> ast.expr:
         """The index narrows the rows, and code settles the cells that it cannot hold."""

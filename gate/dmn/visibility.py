@@ -1,14 +1,19 @@
 """The names that one element's expressions can see."""
 
 from collections.abc import Iterator, Mapping
+from xml.etree.ElementTree import Element as Xml
 
 from gate.dmn import boxed, reader, steps
 from gate.dmn.item_types import ItemTypes
 from gate.dmn.reader import Definitions, Element
 from gate.dmn.steps import NOW, Step
+from gate.errors import RulesError
 from gate.feel import runtime
+from gate.feel.compiler import Compiler
 from gate.feel.functions.registry import Builtin
+from gate.feel.nodes import Node
 from gate.feel.program import Code, Program, name
+from gate.feel.scope import Form, Scope
 from gate.feel.types import Type
 from gate.feel.values import Kind
 
@@ -28,7 +33,8 @@ _NAMED_PARTS = frozenset(
 class Shared:
     """What all the elements of a model are compiled against."""
 
-    def __init__(self, functions: Mapping[str, Builtin]) -> None:
+    def __init__(self, functions: Mapping[str, Builtin], forms: Mapping[str, Form]) -> None:
+        self.forms = forms
         self.program = Program()
         self.types = ItemTypes()
         self.functions = functions
@@ -83,6 +89,16 @@ class Visible:
         self._step.fields[identifier] = None
         return Code(name(self._shared.field_variable(identifier)))
 
+    def refuse_if_hidden(self, identifier: str) -> None:
+        """Read as a field instead, the record itself could supply another decision's result."""
+        if self._file.dialect.results_by_output_name or identifier == self._step.element.name:
+            return
+        if identifier in self._file.variables:
+            raise RulesError(
+                f'it reads "{identifier}" without requiring it; draw that arrow in the diagram, '
+                "or declare an input of that name"
+            )
+
     def now(self) -> Code:
         return Code(self.field(NOW).tree, Kind.MOMENT, nullable=False)
 
@@ -91,6 +107,23 @@ class Visible:
 
     def function_named(self, identifier: str) -> Builtin | None:
         return self._shared.functions.get(identifier)
+
+    def form_named(self, identifier: str) -> Form | None:
+        return self._shared.forms.get(identifier)
+
+    def beside(self, expression: Node, parent: Compiler) -> Step:
+        """A step of its own for an expression that sees what this step sees."""
+        program = self._shared.program
+        element = Element(self._file, Xml("expression"), self._step.element.name)
+        step = Step(
+            element, program.fresh(element.name), self._step.order - 0.5, program.constant(None)
+        )
+        step.requires = self._step.requires
+        compiler = Compiler(program, Visible(step, self._shared), optimise=parent.optimise)
+        result = compiler.value(expression, Scope())
+        step.pure = compiler.pure
+        step.assign(program, result)
+        return step
 
     def _input(self, identifier: str) -> Step | None:
         """An input keeps its declared type even where the diagram lacks the arrow."""

@@ -25,6 +25,8 @@ def _concatenate(a: str, b: str) -> str:
 
 
 def _elapsed(end: Any, start: Any) -> timedelta | None:
+    if temporal.are_plain_utc(end, start):
+        return end - start  # type: ignore[no-any-return]
     if _has_zone(end) != _has_zone(start):
         return unfit(end, start)
     return make_duration(temporal.instant_of(end) - temporal.instant_of(start))

@@ -12,7 +12,7 @@ from gate.feel.functions import BUILTINS
 from gate.feel.functions.registry import Builtin, Signature
 from gate.feel.lexer import FeelError
 from gate.feel.patterns import PatternError
-from gate.feel.program import Code, dictionary
+from gate.feel.program import Code, dictionary, every, one_of
 from gate.feel.scope import Scope
 from gate.feel.values import Function, Kind, types_of
 
@@ -23,34 +23,67 @@ CLOCK_FUNCTIONS = ("now", "today")
 
 
 def call(compiler: Compiler, node: nodes.Call, scope: Scope) -> Code:
-    positional = [compiler.value(argument, scope) for argument in node.positional]
-    named = {key: compiler.value(argument, scope) for key, argument in node.named}
     if isinstance(node.function, nodes.Name):
         identifier = node.function.name
-        function = _builtin(compiler, identifier)
         bound = scope.bound(identifier) or compiler.surroundings.declared(identifier)
         # A field called `date` does not hide the function `date`; only another function can.
         if bound is None or bound.kind is not Kind.FUNCTION:
-            if function:
+            if function := _builtin(compiler, identifier):
+                positional = [compiler.value(argument, scope) for argument in node.positional]
+                named = {key: compiler.value(argument, scope) for key, argument in node.named}
                 return _call_builtin(compiler, function, positional, named)
+            if form := compiler.surroundings.form_named(identifier):
+                return form(compiler, node, scope)
             if identifier in CLOCK_FUNCTIONS:
-                return _clock(compiler, identifier, has_arguments=bool(positional or named))
+                return _clock(compiler, identifier, bool(node.positional or node.named))
         if bound is None:
+            compiler.surroundings.refuse_if_hidden(identifier)
             raise FeelError(f'there is no function named "{identifier}"')
-    compiler.loops = True
-    positional = [
-        _or_builtin(compiler, *each, scope)
-        for each in zip(node.positional, positional, strict=True)
-    ]
-    named = {key: _or_builtin(compiler, each, named[key], scope) for key, each in node.named}
     callee = compiler.value(node.function, scope)
-    return Code(
-        compiler.program.call(runtime.invoke, callee, *_packed(compiler, positional, named))
+    if direct := _call_directly(compiler, callee, node, scope):
+        return direct
+    positional = [_or_builtin(compiler, each, scope) for each in node.positional]
+    named = {key: _or_builtin(compiler, each, scope) for key, each in node.named}
+    packed = _packed(compiler, positional, named)
+    return Code(compiler.program.call(runtime.invoke, callee, *packed))
+
+
+def _call_directly(compiler: Compiler, callee: Code, node: nodes.Call, scope: Scope) -> Code | None:
+    """A call of a function whose body is known, without the checks that cannot fail."""
+    body = callee.body
+    if body is None or not compiler.optimise:
+        return None
+    given = dict(node.named or zip(body.parameters, node.positional, strict=False))
+    is_plain = all(
+        not isinstance(each, nodes.Name) or each.name not in BUILTINS for each in given.values()
     )
+    if given.keys() != body.parameters.keys() or len(node.positional) > len(given) or not is_plain:
+        return None
+    program, checks, effects, arguments = compiler.program, [], [], []
+    for parameter, declared in body.parameters.items():
+        argument = compiler.value(given[parameter], scope)
+        first, later = program.share(argument)
+        if declared is not None and compiler.coerce(argument, declared) is not argument:
+            fitting = (
+                types_of(Kind.NULL, declared.kind)
+                if declared.kind and declared.is_plain
+                else frozenset()
+            )
+            checks.append(program.expression("type(a) in b", a=later, b=fitting))
+        effects += [first.tree] * (first is not later)
+        arguments.append((argument, later))
+    if not checks:
+        plain = [each for each, _ in arguments]
+        return one_of(program.expression("f.body(values)", f=callee, values=plain), [body.result])
+    values = [later for _, later in arguments]
+    template = "f.body(values) if fits else f.call((values,), {})"
+    tree = program.expression(template, f=callee, values=values, fits=every(checks))
+    return compiler.after(effects, one_of(tree, [body.result, program.constant(None)]))
 
 
-def _or_builtin(compiler: Compiler, argument: nodes.Node, code: Code, scope: Scope) -> Code:
-    """A built-in's bare name, passed as an argument."""
+def _or_builtin(compiler: Compiler, argument: nodes.Node, scope: Scope) -> Code:
+    """An argument, which may be a built-in's bare name."""
+    code = compiler.value(argument, scope)
     if not isinstance(argument, nodes.Name) or argument.name not in BUILTINS:
         return code
     if scope.bound(argument.name) or compiler.surroundings.declared(argument.name):
@@ -87,11 +120,16 @@ def _call_builtin(
     signatures = [each for each in function.signatures if each.takes(len(positional))]
     if not signatures:
         return compiler.null(Cause.BAD_CALL)
-    kind = _result_kind(signatures)
+    # If the first form takes these kinds, only a null gets past it, which no other form takes.
+    first_fits = all(
+        each.kind in (signatures[0].parameter_at(at).kinds or ())
+        for at, each in enumerate(positional)
+    )
+    kind = _result_kind(signatures[:1] if first_fits else signatures)
     body, arguments = _prepared(function, signatures[0], positional)
     if function.pure and all(argument.is_constant for argument in positional):
         return compiler.apply(function, *positional, kind=kind)
-    if not compiler.optimise:
+    if not compiler.optimise and arguments == len(positional):
         return Code(program.call(function, *positional), kind)
 
     checks, later = [], []

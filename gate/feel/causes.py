@@ -19,6 +19,7 @@ class Cause(Enum):
     FUNCTION_FAILED = "function-failed", "a custom function raised an exception"
     NO_MATCH = "no-match", "no row of the table matches"
     CONFLICT = "conflict", "several rows match, which the hit policy forbids"
+    NOT_COMPILED = "not-compiled", "the decision does not compile"
     LIMIT = "limit", "the evaluation reached a limit of time, size or nesting"
 
     def __init__(self, code: str, explanation: str) -> None:

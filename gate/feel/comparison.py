@@ -1,34 +1,43 @@
 """Equality, order and membership. Each gives null where its operands do not compare."""
 
+import itertools
 import operator
 from collections.abc import Callable, Hashable, Iterable
+from datetime import timedelta
 from typing import Any
 
 from gate.feel import temporal
 from gate.feel.causes import unfit
+from gate.feel.numbers import NUMBER_TYPES
 from gate.feel.values import KINDS, Kind, Range, Value, kind_of
 
 _MILLISECOND = 10**6
 _NATIVE_ORDER = frozenset({Kind.NUMBER, Kind.STRING, Kind.MONTHS})
+_NATIVE_PAIRS = frozenset({*itertools.product(NUMBER_TYPES, repeat=2), (timedelta, timedelta)})
+DAYS = frozenset({Kind.DATE, Kind.MOMENT})
 _ON_THE_CLOCK = frozenset({Kind.TIME, Kind.MOMENT})
 
 
 def order_keys(a: Value, b: Value) -> tuple[Any, Any] | None:
-    """Two Python values that are ordered as these FEEL values are."""
-    kind = KINDS[type(a)]
-    if kind is not KINDS[type(b)]:
-        return unfit(a, b)
-    if kind in _NATIVE_ORDER:
-        return a, b
-    if kind is Kind.DURATION:
-        return temporal.length_of(a), temporal.length_of(b)
-    if kind is Kind.DATE or (kind in _ON_THE_CLOCK and (a.tzinfo is None) == (b.tzinfo is None)):
+    """Two Python values that are ordered as these FEEL values are.
+
+    A time without a zone counts as UTC, and a date as its start. Were they not to compare, a
+    device that leaves out its zone would pass every test of its clock.
+    """
+    kind, other = KINDS[type(a)], KINDS[type(b)]
+    if (kind in DAYS and other in DAYS) or kind is other is Kind.TIME:
         return temporal.instant_of(a), temporal.instant_of(b)
+    if kind is other and kind in _NATIVE_ORDER:
+        return a, b
+    if kind is other is Kind.DURATION:
+        return temporal.length_of(a), temporal.length_of(b)
     return unfit(a, b)
 
 
 def _ordering(name: str, holds: Callable[[Any, Any], bool]) -> Callable[..., bool | None]:
     def compare(a: Value, b: Value) -> bool | None:
+        if (type(a), type(b)) in _NATIVE_PAIRS or temporal.are_plain_utc(a, b):
+            return holds(a, b)
         keys = order_keys(a, b)
         return None if keys is None else holds(*keys)
 
@@ -90,7 +99,7 @@ def identity(value: Value) -> Hashable:
         ends = identity(value.start), identity(value.end)
         return kind, ends, value.start_included, value.end_included, value.operator
     if kind in _ON_THE_CLOCK:
-        return kind, value.tzinfo is None, temporal.instant_of(value) // _MILLISECOND
+        return kind, temporal.instant_of(value) // _MILLISECOND
     if kind is Kind.DATE:
         return kind, temporal.instant_of(value)
     return kind, temporal.length_of(value) if kind is Kind.DURATION else value
@@ -135,7 +144,12 @@ def in_range(value: Value, span: Range) -> bool | None:
 
 
 def satisfies(value: Value, test: Value) -> bool | None:
-    """Whether a value passes a unary test that came to a range, a list or a plain value."""
+    """Whether a value passes a unary test that came to a range, a list or a plain value.
+
+    Only the word `null` tests for null. A test that merely comes to null says nothing.
+    """
+    if test is None:
+        return unfit(test)
     if type(test) is Range and type(value) is not Range:
         return in_range(value, test)
     if type(test) is not list:

@@ -5,12 +5,13 @@ import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from gate.errors import hint
 from gate.feel import arithmetic, calls, comparison, conditions, nodes, runtime, types
 from gate.feel.causes import Cause, null
 from gate.feel.lexer import FeelError
 from gate.feel.limits import LIMIT_ERRORS, MAX_NESTING
 from gate.feel.nodes import Node
-from gate.feel.program import Code, Program, assigned, closure, dictionary, name, one_of, some
+from gate.feel.program import Body, Code, Program, assigned, closure, dictionary, name, one_of, some
 from gate.feel.scope import Scope, Surroundings
 from gate.feel.types import Type
 from gate.feel.values import Kind, Value
@@ -42,8 +43,6 @@ class Compiler:
         self.surroundings = surroundings
         self.optimise = optimise
         self.conditions_in_cells = conditions_in_cells
-        self.loops = False
-        """Whether the code loops or calls functions, and so needs the clock started."""
         self.pure = True
         self._depth = 0
 
@@ -154,6 +153,8 @@ class Compiler:
             case nodes.Logic(operator, operands):
                 combine = comparison.all_true if operator == "and" else comparison.any_true
                 return self._logic(combine, operator == "or", [value(each) for each in operands])
+            case nodes.Comparison("=" | "!=", subject, nodes.Literal(None)) if self.optimise:
+                return Code(self.truth(node, scope), Kind.BOOLEAN, nullable=False)
             case nodes.Comparison(operator, left, right):
                 compare = comparison.COMPARISONS[operator]
                 return self.apply(compare, value(left), value(right), kind=Kind.BOOLEAN)
@@ -207,7 +208,10 @@ class Compiler:
 
     def _name(self, identifier: str, scope: Scope) -> Code:
         def outside() -> Code:
-            return self.surroundings.declared(identifier) or self.surroundings.field(identifier)
+            declared = self.surroundings.declared(identifier)
+            if declared is None and not scope.is_in_filter:
+                self.surroundings.refuse_if_hidden(identifier)
+            return declared or self.surroundings.field(identifier)
 
         def entry(item: Code, otherwise: Code) -> Code:
             template = "item[key] if type(item) is context and key in item else other"
@@ -226,15 +230,17 @@ class Compiler:
             if whole := scope.bound(dotted) or self.surroundings.declared(dotted):
                 return whole
         source = self.value(node.source, scope)
+        if source.entries is not None and node.name not in source.entries:
+            raise FeelError(f'there is no column "{node.name}"{hint(node.name, source.entries)}')
+        kind = source.entries[node.name] if source.entries else None
         general = self.apply(runtime.member, source, self.program.constant(node.name))
         if not self.optimise or source.is_constant:
             return general
         first, later = self.program.share(source)
         template = "b.get(key) if type(a) is context else member(b, key)"
         parts_ = {"a": first, "b": later, "key": node.name}
-        return Code(
-            self.program.expression(template, **parts_, context=dict, member=runtime.member)
-        )
+        tree = self.program.expression(template, **parts_, context=dict, member=runtime.member)
+        return Code(tree, kind)
 
     def _filter(self, node: nodes.Filter, scope: Scope) -> Code:
         source = self.value(node.source, scope)
@@ -242,7 +248,6 @@ class Compiler:
         selector = self.value(node.selector, scope.within({"item": item}, item))
         if selector.is_constant and selector.kind is Kind.NUMBER and not node.strict:
             return self.apply(runtime.item_at, source, selector)
-        self.loops = True
         each = closure([identifier], selector.tree)
         return Code(self.program.call(runtime.select, source, each, node.strict))
 
@@ -251,7 +256,7 @@ class Compiler:
         for count, (operator, operand) in enumerate(node.rest, 1):
             right = self.value(operand, scope)
             kind = _number_if(result, right)
-            certain = self.optimise and kind and not result.nullable and not right.nullable
+            certain = self.optimise and kind
             operation = (arithmetic.ON_NUMBERS if certain else arithmetic.OPERATORS)[operator]
             result = self.apply(operation, result, right, kind=kind)
             if count % _FLAT_FROM == 0:
@@ -270,7 +275,6 @@ class Compiler:
         return Code(py("a if c else b", a=decisive, c=some(checks), b=rest), Kind.BOOLEAN)
 
     def _loop(self, node: nodes.For | nodes.Quantified, scope: Scope) -> Code:
-        self.loops = True
         program, domains = self.program, []
         variables: list[str] = []
         for iteration in node.iterations:
@@ -313,7 +317,6 @@ class Compiler:
         return self.after(effects, self.value(node.result, scope))
 
     def _function(self, node: nodes.FunctionDefinition, scope: Scope) -> Code:
-        self.loops = True
         declared = {
             key: self.type(written) if written else None for key, written in node.parameters
         }
@@ -321,13 +324,14 @@ class Compiler:
         bound = {
             key: Code(name(variables[key]), t.kind if t else None) for key, t in declared.items()
         }
-        body = closure(variables.values(), self.value(node.body, scope.within(bound)).tree)
+        result = self.value(node.body, scope.within(bound))
+        body = closure(variables.values(), result.tree)
         called = {key for key, code in bound.items() if code.kind is Kind.FUNCTION}
         for part in node.body.walk():
             if isinstance(part, nodes.Call) and isinstance(part.function, nodes.Name):
                 called.add(part.function.name)
         tree = self.program.call(runtime.function, declared, body, frozenset(called))
-        return Code(tree, Kind.FUNCTION, nullable=False)
+        return Code(tree, Kind.FUNCTION, nullable=False, body=Body(declared, result))
 
 
 def _number_if(*operands: Code) -> Kind | None:

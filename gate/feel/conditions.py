@@ -7,6 +7,7 @@ apart. That allows plain Python comparisons, which is where tables get their spe
 from __future__ import annotations
 
 import ast
+from datetime import timedelta
 from typing import TYPE_CHECKING, LiteralString
 
 from gate.feel import comparison, nodes
@@ -30,6 +31,11 @@ _NATIVE: dict[str, LiteralString] = {
 _MIRRORED = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _ABOUT_SUBJECT = nodes.UnaryComparison | nodes.Interval
 _TYPES = {kind: types_of(kind) for kind in _NATIVE_KINDS}
+_PLAIN_TYPES: dict[Kind | None, frozenset[type]] = {
+    Kind.NUMBER: _TYPES[Kind.NUMBER],
+    Kind.DURATION: frozenset({timedelta}),
+}
+"""Where Python's own order is FEEL's."""
 
 
 def truth(compiler: Compiler, node: Node, scope: Scope) -> Code:
@@ -97,7 +103,9 @@ def _one_test(compiler: Compiler, node: Node, subject: Code, scope: Scope) -> Co
 
 
 def _satisfies(compiler: Compiler, node: Node, subject: Code, code: Code) -> Code:
-    if not compiler.conditions_in_cells or isinstance(node, nodes.Literal):
+    if isinstance(node, nodes.Literal):
+        return compiler.apply(comparison.equal, subject, code, kind=Kind.BOOLEAN)
+    if not compiler.conditions_in_cells:
         return compiler.apply(comparison.satisfies, subject, code, kind=Kind.BOOLEAN)
     is_condition = compiler.program.constant(code.kind is Kind.BOOLEAN)
     holds = comparison.satisfies_or_holds
@@ -118,7 +126,7 @@ def _one_check(compiler: Compiler, node: Node, subject: Code, scope: Scope) -> a
             above = _native(compiler, ">=" if span.start_included else ">", subject, low)
             below = _native(compiler, "<=" if span.end_included else "<", subject, high)
             return every([_has_kind(compiler, subject, low.kind), above, below])
-    if isinstance(node, nodes.Literal) or code.kind in _NATIVE_KINDS:
+    if isinstance(node, nodes.Literal) or (code.kind in _NATIVE_KINDS and not code.nullable):
         return _compare(compiler, "=", subject, code)
     is_condition = compiler.conditions_in_cells and code.kind is Kind.BOOLEAN
     if is_condition and subject.kind not in (None, Kind.BOOLEAN):
@@ -166,8 +174,21 @@ def _compare(compiler: Compiler, operator: str, a: Code, b: Code) -> ast.expr:
         check = _has_kind(compiler, first, b.kind)
         is_certain = isinstance(check, ast.Constant)
         return every([check, _native(compiler, operator, a if is_certain else later, b)])
-    general = compiler.apply(comparison.COMPARISONS[operator], a, b, kind=Kind.BOOLEAN)
-    return is_exactly(compiler, general, True)
+    general = comparison.COMPARISONS[operator]
+    plain = _PLAIN_TYPES.get(b.kind) or _PLAIN_TYPES.get(a.kind)
+    if plain is None or operator in ("=", "!=") or (a.is_constant and b.is_constant):
+        return is_exactly(compiler, compiler.apply(general, a, b, kind=Kind.BOOLEAN), True)
+    (a_first, a), (b_first, b) = compiler.program.share(a), compiler.program.share(b)
+    return compiler.program.expression(
+        "quick if (type(a_first) in plain) & (type(b_first) in plain) else general(a, b) is True",
+        a_first=a_first,
+        b_first=b_first,
+        a=a,
+        b=b,
+        plain=plain,
+        quick=_native(compiler, operator, a, b),
+        general=general,
+    )
 
 
 def _native(compiler: Compiler, operator: str, a: Code, b: Code) -> ast.expr:

@@ -2,6 +2,10 @@
 
 import threading
 import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+Item = TypeVar("Item")
 
 MAX_NESTING = 100
 """Levels of an expression, and of a value handed to the Python API."""
@@ -12,13 +16,13 @@ MAX_ITEMS = 1_000_000
 MAX_TEXT = 16_000_000
 """Characters of a text that a rule builds."""
 
-LOOP_SECONDS = 0.3
-"""Processor time that one decision may spend in loops and function calls."""
+MAX_LOOP_BYTES = 64 * 2**20
+"""Of the values that one loop keeps."""
 
-PATTERN_SECONDS = 0.2
-"""Processor time that one regular expression may take on one text."""
+RECORD_SECONDS = 0.35
+"""Processor time that one record may spend in loops, function calls and patterns."""
 
-_GLANCE_SECONDS = 0.02
+_GLANCE_SECONDS = 0.005
 
 
 class LimitError(Exception):
@@ -36,25 +40,44 @@ class _Budget(threading.local):
 _budget = _Budget()
 
 
-def start_clock() -> None:
-    """Give the decision that starts now its time."""
-    _budget.next_glance = time.monotonic() + _GLANCE_SECONDS
-    _budget.processor_deadline = None
+RUNNING: set[int] = set()
+"""The threads whose clock has been started. Most records never start it, and skip the reset."""
+
+
+def reset_clock() -> None:
+    """Give the record that starts now its time, which runs from its first loop or slow pattern."""
+    _budget.next_glance, _budget.processor_deadline = 0.0, None
+    RUNNING.discard(threading.get_ident())
 
 
 def tick() -> None:
-    """Raise if the decision has used up its time.
+    """Raise if the record has used up its time.
 
     The wall clock is cheap to read, but only says when to look at the processor's: a process that
     was paused or starved must reach the same verdict as one that was not.
     """
-    if time.monotonic() < _budget.next_glance:
-        return
-    _budget.next_glance = time.monotonic() + _GLANCE_SECONDS
+    if time.monotonic() >= _budget.next_glance:
+        seconds_left()
+        _budget.next_glance = time.monotonic() + _GLANCE_SECONDS
+
+
+def seconds_left() -> float:
     if _budget.processor_deadline is None:
-        _budget.processor_deadline = time.thread_time() + LOOP_SECONDS
-    elif time.thread_time() > _budget.processor_deadline:
+        RUNNING.add(threading.get_ident())
+        _budget.processor_deadline = time.thread_time() + RECORD_SECONDS
+        return RECORD_SECONDS
+    left = _budget.processor_deadline - time.thread_time()
+    if left <= 0:
+        _budget.next_glance = 0.0
         raise LimitError
+    return left
+
+
+def ticking(items: Iterable[Item]) -> Iterator[Item]:
+    """For work that looks linear and need not be: numbers can be chosen to share a hash."""
+    for item in items:
+        tick()
+        yield item
 
 
 def check_items(count: int) -> None:

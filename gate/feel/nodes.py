@@ -6,11 +6,24 @@ import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gate.feel.values import Value
+from gate.feel.values import Value, to_literal
 
 
 @dataclass(frozen=True)
 class Node:
+    def spelling(self) -> str:
+        """The same for the same expression, however it was spaced. Stored state is named by it."""
+
+        def spell(part: object) -> str:
+            if isinstance(part, Literal):
+                return to_literal(part.value)
+            if isinstance(part, Node):
+                values = tuple(getattr(part, field.name) for field in dataclasses.fields(part))
+                return type(part).__name__ + spell(values)
+            return f"({','.join(map(spell, part))})" if isinstance(part, tuple) else repr(part)
+
+        return spell(self)
+
     def walk(self) -> Iterator[Node]:
         """This node and all below it."""
         pending: list[object] = [self]

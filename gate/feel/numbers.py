@@ -1,14 +1,16 @@
 """FEEL numbers: decimals of 34 digits, held as `int` where that is exact and faster."""
 
 import decimal
+import operator
 import re
 from collections.abc import Callable
 from decimal import Decimal
 from typing import Any, TypeAlias
 
-from gate.feel.causes import Cause, null
+from gate.feel.causes import Cause, null, unfit
 
 Number: TypeAlias = int | Decimal
+Operation: TypeAlias = Callable[[Number | None, Number | None], Number | None]
 
 NUMBER_TYPES = frozenset({int, Decimal})
 PRECISION = 34
@@ -33,29 +35,37 @@ def calculate(operation: Callable[..., Decimal], *operands: Any) -> Number | Non
     return result if result.is_finite() else null(Cause.ARITHMETIC)
 
 
-def add(a: Number, b: Number) -> Number | None:
-    if type(a) is int and type(b) is int and -_EXACT_BELOW < (total := a + b) < _EXACT_BELOW:
-        return total
-    return calculate(CONTEXT.add, a, b)
+def _operation(
+    on_decimals: Callable[[Any, Any], Decimal], on_ints: Callable[[int, int], int] | None
+) -> Operation:
+    def operate(a: Number | None, b: Number | None) -> Number | None:
+        if (
+            on_ints
+            and type(a) is int
+            and type(b) is int
+            and -_EXACT_BELOW < (exact := on_ints(a, b)) < _EXACT_BELOW
+        ):
+            return exact
+        if a is None or b is None:
+            return unfit(None)
+        try:
+            return on_decimals(a, b)
+        except decimal.DecimalException:
+            return null(Cause.ARITHMETIC)
+
+    operate.__name__ = on_decimals.__name__
+    return operate
 
 
-def subtract(a: Number, b: Number) -> Number | None:
-    if type(a) is int and type(b) is int and -_EXACT_BELOW < (rest := a - b) < _EXACT_BELOW:
-        return rest
-    return calculate(CONTEXT.subtract, a, b)
+add = _operation(CONTEXT.add, operator.add)
+subtract = _operation(CONTEXT.subtract, operator.sub)
+multiply = _operation(CONTEXT.multiply, operator.mul)
+divide = _operation(CONTEXT.divide, None)
 
 
-def multiply(a: Number, b: Number) -> Number | None:
-    if type(a) is int and type(b) is int and -_EXACT_BELOW < (product := a * b) < _EXACT_BELOW:
-        return product
-    return calculate(CONTEXT.multiply, a, b)
-
-
-def divide(a: Number, b: Number) -> Number | None:
-    return calculate(CONTEXT.divide, a, b)
-
-
-def power(base: Number, exponent: Number) -> Number | None:
+def power(base: Number | None, exponent: Number | None) -> Number | None:
+    if base is None or exponent is None:
+        return unfit(None)
     if exponent == 0:
         return 1
     # Rounded first, since the cost of a power grows steeply with the operands' digits.
@@ -68,6 +78,8 @@ def negate(number: Number) -> Number:
 
 def truncate(number: Number) -> int:
     """The whole part, capped at 34 digits: 1e999999999 must not be written out."""
+    if type(number) is int and -_EXACT_BELOW < number < _EXACT_BELOW:
+        return number
     return int(max(-_EXACT_BELOW, min(_EXACT_BELOW, number)))
 
 

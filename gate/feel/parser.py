@@ -35,7 +35,10 @@ def parse_tests(text: str, names: Names = _LANGUAGE_NAMES) -> nodes.UnaryTests:
     """The unary tests of a table's cell."""
     if text.strip() in ("", "-"):
         return nodes.UnaryTests(())
-    match tests := _parse(text, names):
+    tests = _parse(text, names)
+    for test in tests:
+        _refuse_slips(test)
+    match tests:
         case [nodes.Call(nodes.Name("not"), negated, ())] if negated:
             return nodes.UnaryTests(negated, negated=True)
     return nodes.UnaryTests(tests)
@@ -46,6 +49,21 @@ def parse_type(text: str, names: Names = _LANGUAGE_NAMES) -> nodes.TypeName:
         case nodes.InstanceOf(_, type_name):
             return type_name
     raise FeelError(f"`{text}` is not a type")
+
+
+def _refuse_slips(test: Node) -> None:
+    """These are valid FEEL, and never what their author meant."""
+    match test:
+        case nodes.Logic(operator, operands) if any(map(_is_test, operands)):
+            instead = "a range, as in (1..5)" if operator == "and" else "commas, as in < 1, > 5"
+            raise FeelError(f"`{operator}` does not join the tests of a cell; use {instead}")
+        case nodes.Name(name) if name.startswith("not "):
+            raise FeelError(f"write `not({name[4:]})`, with brackets")
+
+
+def _is_test(node: Node) -> bool:
+    is_value = isinstance(node, nodes.Literal) and type(node.value) not in (bool, type(None))
+    return is_value or isinstance(node, nodes.UnaryComparison | nodes.Interval)
 
 
 def _parse(text: str, names: Names) -> tuple[Node, ...]:

@@ -4,9 +4,9 @@ Python's `re` is the fastest engine but cannot be interrupted. It gets the texts
 enough for the pattern's worst case to be harmless, and `regex`, with a time-out, gets the rest.
 """
 
+import contextlib
 import functools
 import re
-import time
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,12 +14,15 @@ from typing import Any
 
 import regex
 
-from gate.feel.limits import PATTERN_SECONDS, LimitError
+from gate.feel.limits import LimitError, seconds_left
 
 MAX_PATTERN_SIZE = 20_000
 """Characters of a pattern, with each counted repeat written out."""
 
-_HARMLESS_STEPS = 5_000_000
+MAX_COMPUTED_SIZE = 2000
+"""The same, for a pattern that is not written out in the rule, and so may be a record's."""
+
+_HARMLESS_STEPS = 500_000
 _FLAGS = {"s": re.DOTALL, "m": re.MULTILINE, "i": re.IGNORECASE, "x": 0}
 _ESCAPE = r"\\[pP]\{[^}]*\}|\\."
 _TOKEN = re.compile(
@@ -51,14 +54,11 @@ class Pattern:
         """Call `search`, `sub` or `split` on whichever engine is safe for this text."""
         if len(text) <= self.quick_up_to:
             return getattr(self.quick, method)(*before, text)
-        started = time.thread_time()
         while True:
             try:
-                return getattr(self.guarded, method)(*before, text, timeout=PATTERN_SECONDS)
+                return getattr(self.guarded, method)(*before, text, timeout=seconds_left())
             except TimeoutError:
-                # The time-out also counts other threads' work, which is not this record's fault.
-                if time.thread_time() - started > PATTERN_SECONDS / 2:
-                    raise LimitError from None
+                continue  # The time-out also counts other threads' work, so some time may be left.
             except MemoryError:
                 raise LimitError from None
 
@@ -72,31 +72,32 @@ class Pattern:
 
 
 @functools.lru_cache(maxsize=256)
-def compile_pattern(source: str, flags: str = "") -> Pattern:
+def compile_pattern(source: str, flags: str = "", *, computed: bool = False) -> Pattern:
+    largest = MAX_COMPUTED_SIZE if computed else MAX_PATTERN_SIZE
     if not set(flags) <= _FLAGS.keys():
         raise PatternError(f'the flags "{flags[:10]}" are not among s, m, i and x')
-    if len(source) > MAX_PATTERN_SIZE:
-        raise PatternError(f"the pattern is longer than {MAX_PATTERN_SIZE} characters")
+    if len(source) > largest:
+        raise PatternError(f"the pattern is longer than {largest} characters")
     if "x" in flags:
         source = _SPACE_OUTSIDE_CLASS.sub(r"\1", source)
-    translation = _Translation(source, flags)
+    translation = _Translation(source, flags, largest)
     options = sum(_FLAGS[flag] for flag in set(flags))
     try:
         guarded = regex.compile(translation.text, options, cache_pattern=False)
-    except (regex.error, RecursionError) as error:
+    except (regex.error, RecursionError, ValueError, OverflowError, KeyError) as error:
         raise PatternError(f"the pattern is not valid: {getattr(error, 'msg', error)}") from None
-    try:
-        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+    if not computed:  # `re` can take seconds over a pattern that was chosen to make it.
+        # It does not know everything that `regex` does, such as \p{L}.
+        with contextlib.suppress(re.error, ValueError), warnings.catch_warnings(action="ignore"):
             return Pattern(re.compile(translation.text, options), translation.harmless, guarded)
-    except re.error:
-        return Pattern(None, -1, guarded)  # Such as \p{L}, which only `regex` knows.
+    return Pattern(None, -1, guarded)
 
 
 class _Translation:
     """A pattern in Python's syntax, and a bound on the ways in which it can try to match."""
 
-    def __init__(self, source: str, flags: str) -> None:
-        self._source, self._position = source, 0
+    def __init__(self, source: str, flags: str, largest: int) -> None:
+        self._source, self._position, self._largest = source, 0, largest
         self._rewrites = dict(_OUTSIDE_CLASS)
         if "s" not in flags and not source.startswith("(?s"):
             self._rewrites["."] = r"[^\n\r]"
@@ -104,7 +105,7 @@ class _Translation:
             self._rewrites["$"] = r"\Z"
         anchored = source.startswith("^") and "|" not in source and "m" not in flags
         self._degree = 0 if anchored else 1
-        self._choices = len(source) + 1
+        self._choices = 1
         self._exponential = False
         self.text = self._translate()
 
@@ -128,10 +129,13 @@ class _Translation:
             else:
                 last_size = sizes.pop() if text == ")" and len(sizes) > 1 else 1
                 sizes[-1] += last_size
-            if sizes[-1] > MAX_PATTERN_SIZE or len(sizes) > 100:
+            if sizes[-1] > self._largest or len(sizes) > 100:
                 raise PatternError("the pattern repeats or nests too much")
             self._choices *= 2 if text == "|" else 1
             parts.append(self._character_class(text) if token["open"] else self._plain(text))
+        self._choices *= sizes[-1] + 1
+        if sum(map(len, parts)) > 4 * self._largest:
+            raise PatternError("the pattern is too long")
         return "".join(parts)
 
     def _count_repeat(self, token: re.Match[str], of_group: bool) -> None:

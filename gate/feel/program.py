@@ -9,10 +9,11 @@ import ast
 import functools
 import itertools
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, LiteralString
 
+from gate.feel.types import Type
 from gate.feel.values import Kind, Value, kind_of
 
 VARIABLE: Any = object()
@@ -31,6 +32,10 @@ class Code:
     constant: Value = VARIABLE
     outcomes: tuple[Value, ...] | None = None
     """Every value that it can have, where those are few."""
+    entries: "Mapping[str, Kind] | None" = None
+    """Of a context whose entries are all known."""
+    body: "Body | None" = None
+    """Of a function that is certain to be this one."""
 
     @property
     def is_constant(self) -> bool:
@@ -38,7 +43,13 @@ class Code:
 
     def at(self, tree: ast.expr) -> "Code":
         """The same value, reached by another expression."""
-        return Code(tree, self.kind, self.nullable, self.constant, self.outcomes)
+        return replace(self, tree=tree)
+
+
+@dataclass(frozen=True)
+class Body:
+    parameters: Mapping[str, Type | None]
+    result: Code
 
 
 def one_of(tree: ast.expr, options: Sequence[Code]) -> Code:

@@ -1,5 +1,6 @@
 """What generated code calls for paths, filters, loops and functions."""
 
+import sys
 import zoneinfo
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date
@@ -8,7 +9,7 @@ from typing import Any
 
 from gate.feel import numbers, temporal
 from gate.feel.causes import Cause, null, unfit
-from gate.feel.limits import check_items, tick
+from gate.feel.limits import MAX_LOOP_BYTES, LimitError, check_items, tick
 from gate.feel.temporal import DAY, HOUR, MINUTE, SECOND
 from gate.feel.types import Type, coerce
 from gate.feel.values import Function, Kind, Range, Value, kind_of
@@ -155,11 +156,20 @@ def _bindings(
             yield from _bindings(domains, (*bound, item))
 
 
+def _rough_size(value: Value) -> int:
+    if type(value) is dict:
+        return sum(map(sys.getsizeof, value.values()))
+    return sys.getsizeof(value) if type(value) in (str, list) else 0
+
+
 def loop(domains: Sequence[Domain], body: Callable[..., Value], reads_partial: bool) -> Value:
     results: list[Value] = []
+    kept = 0
     try:
         for bound in _bindings(domains):
-            results.append(body(results[:] if reads_partial else None, *bound))
+            results.append(result := body(results[:] if reads_partial else None, *bound))
+            if (kept := kept + _rough_size(result)) > MAX_LOOP_BYTES:
+                raise LimitError
     except _NoDomain:
         return None
     check_items(len(results))
@@ -190,7 +200,6 @@ def function(
     """`called` names the parameters that are functions themselves."""
 
     def call(positional: tuple[Value, ...], named: Mapping[str, Value]) -> Value:
-        tick()
         if named and named.keys() <= parameters.keys():
             positional = tuple(map(named.get, parameters))
         elif named or len(positional) != len(parameters):
@@ -205,8 +214,9 @@ def function(
             arguments.append(argument)
         return body(*arguments)
 
-    return Function(call)
+    return Function(call, body)
 
 
 def invoke(callee: Value, positional: tuple[Value, ...], named: Mapping[str, Value]) -> Value:
+    tick()
     return callee.call(positional, named) if type(callee) is Function else null(Cause.BAD_CALL)

@@ -2,11 +2,18 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Protocol, Self
+from typing import TYPE_CHECKING, Protocol, Self
 
 from gate.feel.functions.registry import Builtin
+from gate.feel.nodes import Call
 from gate.feel.program import Code
 from gate.feel.types import Type
+
+if TYPE_CHECKING:
+    from gate.feel.compiler import Compiler
+
+Form = Callable[["Compiler", Call, "Scope"], Code]
+"""A function that is compiled from its arguments' syntax, as `previous(x)` must be."""
 
 
 class Surroundings(Protocol):
@@ -18,12 +25,17 @@ class Surroundings(Protocol):
     def field(self, name: str) -> Code:
         """Any other name is a field of the record."""
 
+    def refuse_if_hidden(self, name: str) -> None:
+        """Raise if the name is that of something that exists, but is out of sight here."""
+
     def now(self) -> Code: ...
 
     def type_named(self, name: str) -> Type | None: ...
 
     def function_named(self, name: str) -> Builtin | None:
         """A custom function."""
+
+    def form_named(self, name: str) -> Form | None: ...
 
 
 @dataclass(frozen=True)
@@ -47,6 +59,10 @@ class Scope:
         else:
             found = self.outer.resolve(name, outside, entry) if self.outer else outside()
         return found if self.item is None else entry(self.item, found)
+
+    @property
+    def is_in_filter(self) -> bool:
+        return self.item is not None or (self.outer is not None and self.outer.is_in_filter)
 
     def bound(self, name: str) -> Code | None:
         return self.names.get(name) or (self.outer.bound(name) if self.outer else None)

@@ -9,18 +9,20 @@ from gate.feel.causes import Cause, null
 from gate.feel.compiler import Compiler
 from gate.feel.functions import custom
 from gate.feel.functions.registry import Builtin
-from gate.feel.limits import LIMIT_ERRORS, start_clock
+from gate.feel.lexer import FeelError
+from gate.feel.limits import LIMIT_ERRORS, reset_clock
 from gate.feel.parser import known_names, parse_expression, parse_tests
 from gate.feel.program import Code, Program, name
 from gate.feel.scope import Scope
 from gate.feel.types import Type
-from gate.feel.values import Kind, Value, from_python
+from gate.feel.values import Kind, Value, copied, from_python
 
 Compiled = Callable[[Mapping[str, Value], Value], Value]
 
 
 class _Variables:
-    def __init__(self, program: Program, functions: Mapping[str, Builtin]) -> None:
+    def __init__(self, program: Program, functions: Mapping[str, Builtin], has_clock: bool) -> None:
+        self._has_clock = has_clock
         self._program = program
         self._functions = functions
 
@@ -30,7 +32,12 @@ class _Variables:
     def field(self, name: str) -> Code:
         return Code(self._program.expression("variables.get(key)", key=name))
 
+    def refuse_if_hidden(self, name: str) -> None:
+        pass
+
     def now(self) -> Code:
+        if not self._has_clock:
+            raise FeelError("a type cannot depend on the time; test that in a decision")
         return Code(self._program.call(datetime.now, UTC), Kind.MOMENT, nullable=False)
 
     def type_named(self, name: str) -> Type | None:
@@ -38,6 +45,9 @@ class _Variables:
 
     def function_named(self, name: str) -> Builtin | None:
         return self._functions.get(name)
+
+    def form_named(self, name: str) -> None:
+        return None
 
 
 def evaluate(
@@ -74,10 +84,11 @@ def compile_text(
     names: frozenset[str] = frozenset(),
     functions: Mapping[str, Builtin] | None = None,
     optimise: bool = True,
+    has_clock: bool = True,
 ) -> Compiled:
     """A function of the variables and, for unary tests, of the value to test."""
     program = Program()
-    compiler = Compiler(program, _Variables(program, functions or {}), optimise=optimise)
+    compiler = Compiler(program, _Variables(program, functions or {}, has_clock), optimise=optimise)
     known = known_names([*names, *(functions or ())])
     if as_tests:
         code = conditions.test(compiler, parse_tests(text, known), Code(name("subject")), Scope())
@@ -103,9 +114,9 @@ def _run(
         )
     else:
         compiled = _remembered(text, as_tests=as_tests, names=names)
-    start_clock()
+    reset_clock()
     try:
-        return from_python(compiled(variables, subject))
+        return copied(compiled(variables, subject))
     except LIMIT_ERRORS:
         return null(Cause.LIMIT)
 

@@ -21,6 +21,7 @@ MAX_YEAR = 999_999_999
 _CYCLE_YEARS = 400
 _CYCLE_DAYS = 146_097
 _CYCLE_START = date(2000, 1, 1)
+_ORDINAL_ONE = datetime.min.replace(tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
 
@@ -46,6 +47,11 @@ class WideTime(time):
 
 class WideDuration(timedelta):
     nanos = 0
+
+
+def are_plain_utc(a: Any, b: Any) -> bool:
+    """Whether Python's own comparison and subtraction are right for these, as they mostly are."""
+    return type(a) is datetime is type(b) and a.tzinfo is UTC is b.tzinfo
 
 
 def year_of(day: date) -> int:
@@ -132,6 +138,8 @@ def offset_of(clock: time | datetime) -> timedelta | None:
 
 def instant_of(value: date | time) -> int:
     """Nanoseconds on one line. A value without a zone counts as UTC, and a date as its start."""
+    if type(value) is datetime and value.tzinfo is UTC:
+        return (value - _ORDINAL_ONE) // _MICROSECOND * 1000 + DAY
     instant = 0
     if isinstance(value, date):
         instant = (value.toordinal() + _CYCLE_DAYS * getattr(value, "cycles", 0)) * DAY

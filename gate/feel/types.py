@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Self
 
 from gate.feel import iso8601, numbers, temporal
@@ -58,13 +59,16 @@ def read(field: Value, declared: Type) -> Value:
     if field is None:
         return None
     if declared.kind in READERS:
-        field = READERS[declared.kind](field)
-    elif declared.entries is not None and type(field) is dict:
+        return coerce(READERS[declared.kind](field), declared)
+    if declared.entries is not None and type(field) is dict:
         entries = declared.entries.items()
         field = field | {name: read(field.get(name), entry) for name, entry in entries}
     elif declared.item is not None and declared.kind is Kind.LIST:
         field = [read(item, declared.item) for item in (field if type(field) is list else [field])]
-    return coerce(field, declared)
+    else:
+        return coerce(field, declared)
+    # Its parts fit now, and checking them again at every level would be quadratic.
+    return field if declared.allows is None or declared.allows(field) else null(Cause.NOT_ALLOWED)
 
 
 def _conforms(value: Value, declared: Type, check_allowed: bool = True) -> bool:
@@ -87,6 +91,8 @@ def read_string(field: Value) -> Value:
         return field
     if kind_of(field) in (Kind.LIST, Kind.CONTEXT):
         return null(Cause.WRONG_TYPE)
+    if type(field) is Decimal and abs(field.adjusted()) < numbers.PRECISION:
+        return f"{field:f}"  # As it was written: 1.50 keeps its zero.
     return to_text(field)
 
 

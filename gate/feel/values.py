@@ -1,6 +1,7 @@
 """FEEL's kinds of value, and their passage from and to Python, text and JSON."""
 
 import math
+import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
@@ -11,7 +12,8 @@ from typing import Any, TypeAlias
 import msgspec
 
 from gate.feel import iso8601, numbers, temporal
-from gate.feel.limits import MAX_NESTING, LimitError, check_text
+from gate.feel.causes import Cause, null
+from gate.feel.limits import MAX_ITEMS, MAX_NESTING, LimitError, check_text
 from gate.feel.temporal import Months
 
 Value: TypeAlias = Any
@@ -49,6 +51,8 @@ class Function:
     """A function as a value. `call` takes the positional and the named arguments."""
 
     call: Callable[[tuple[Value, ...], Mapping[str, Value]], Value]
+    body: Callable[..., Value] | None = None
+    """Takes arguments that are known to fit, in order."""
     for_missing_field: bool = False
     """In `f(count)`, `count` is the built-in if `f` wants a function, and else a missing field."""
 
@@ -115,6 +119,26 @@ def from_python(value: object, depth: int = 0) -> Value:
     return _from_subclass(value)
 
 
+def copied(value: Value) -> Value:
+    """A result to hand out. One list can be in it many times over, so past a limit it is null."""
+    left = 2 * MAX_ITEMS
+
+    def copy(part: Value, depth: int) -> Value:
+        nonlocal left
+        if type(part) is not list and type(part) is not dict:
+            return part
+        if (left := left - len(part)) < 0 or depth >= MAX_NESTING:
+            raise LimitError
+        if isinstance(part, list):
+            return [copy(item, depth + 1) for item in part]
+        return {key: copy(item, depth + 1) for key, item in part.items()}
+
+    try:
+        return copy(value, 0) if type(value) is list or type(value) is dict else value
+    except LimitError:
+        return null(Cause.LIMIT)
+
+
 def _from_subclass(value: object) -> Value:
     """Enums, and the scalars of libraries such as pandas, stand for their plain value."""
     if isinstance(value, str):
@@ -123,7 +147,9 @@ def _from_subclass(value: object) -> Value:
         return datetime.combine(value.date(), value.timetz())
     if hasattr(value, "__index__"):
         return int(value.__index__())
-    raise TypeError(f"FEEL has no value for a Python {type(value).__name__}")
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return str(value) if isinstance(value, uuid.UUID) else null(Cause.WRONG_TYPE)
 
 
 def to_text(value: Value) -> str:

@@ -1,13 +1,17 @@
-"""What rules see of the message around a record: `kafka` and `now()`."""
+"""What rules see of the message around a record: `kafka`, `now()` and `record time()`."""
 
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import TypeAlias
 
-from gate.feel.values import Value, from_python
+from gate.feel import temporal
+from gate.feel.numbers import NUMBER_TYPES
+from gate.feel.types import READERS, read_number
+from gate.feel.values import Kind, Value, from_python, kind_of
 
 OWN_HEADERS = "dq."
 _EPOCH = datetime.fromtimestamp(0, UTC)
+_MILLISECOND = timedelta(milliseconds=1)
 
 Text: TypeAlias = bytes | str | None
 Headers: TypeAlias = Mapping[str, Text] | Iterable[tuple[str, Text]] | None
@@ -21,23 +25,44 @@ def moment(time: Time) -> datetime:
     if isinstance(time, datetime):
         plain: datetime = from_python(time)
         return plain if plain.tzinfo else plain.replace(tzinfo=UTC)
+    if not isinstance(time, int | float):
+        raise TypeError("time is a datetime, or milliseconds since 1970")
     try:
         return _EPOCH + timedelta(milliseconds=time)
     except OverflowError:
         return (datetime.max if time > 0 else datetime.min).replace(tzinfo=UTC)
 
 
+def record_time(value: Value) -> datetime | None:
+    """In UTC. A number, or text that is one, counts from 1970 in the unit its size suggests."""
+    if type(value) is str:
+        value = READERS[Kind.MOMENT](value) or read_number(value)
+    try:
+        if type(value) is datetime:
+            return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
+        if type(value) in NUMBER_TYPES and 0 <= value < 10**20:
+            per_second = next(unit for unit in (1, 10**3, 10**6, 10**9) if value < unit * 10**11)
+            return _EPOCH + timedelta(microseconds=int(value * 10**6 // per_second))
+    except OverflowError:
+        return None
+    if kind_of(value) is Kind.DATE:
+        return record_time(temporal.start_of_day(value)) if type(value) is date else None
+    if kind_of(value) is Kind.MOMENT and 1 <= temporal.year_of(value) <= 9999:
+        return record_time(datetime.combine(value.date(), value.timetz()))
+    return None
+
+
+def milliseconds(time: datetime) -> int:
+    return (time - _EPOCH) // _MILLISECOND
+
+
 def kafka(key: Text, headers: Headers, time: Time, topic: str | None) -> dict[str, Value]:
     pairs = headers.items() if isinstance(headers, Mapping) else headers or ()
     return {
-        "key": text(key),
-        "headers": {name: text(value) for name, value in pairs if not name.startswith(OWN_HEADERS)},
+        "key": from_python(key),
+        "headers": {
+            name: from_python(value) for name, value in pairs if not name.startswith(OWN_HEADERS)
+        },
         "topic": topic,
         "timestamp": moment(time),
     }
-
-
-def text(value: Text) -> Value:
-    return (
-        value.decode(errors="backslashreplace") if isinstance(value, bytes) else from_python(value)
-    )

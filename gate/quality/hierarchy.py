@@ -24,6 +24,17 @@ class Hierarchy:
     assessment: Step | None
     usability: Step
 
+    def warnings(self) -> list[str]:
+        """About tables that look like value rules and are none, which is easy to miss."""
+        covered = {below for rule in self.value_rules for below in steps.below(rule)}
+        unscaled = (step for step in self.helpers if step.table and step not in self.scales)
+        return [
+            f'The table "{step.name}" has no scale, so it is no value rule and finds no defects. '
+            "List its output values, best first."
+            for step in unscaled
+            if step not in covered
+        ]
+
 
 def decision_named(name: str, decisions: Iterable[Step]) -> Step:
     by_name = {step.name: step for step in decisions}

@@ -6,26 +6,28 @@ them from a cache, and looks the sum up among the profiles seen so far.
 
 import ast
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from gate.dmn import steps
 from gate.dmn.steps import NOW, Step
 from gate.feel import program as python
 from gate.feel.comparison import identity
-from gate.feel.limits import LimitError
+from gate.feel.limits import LimitError, reset_clock
 from gate.feel.program import name
+from gate.feel.types import read_string
 from gate.feel.values import Kind, from_python
 from gate.quality import context, profiles
 from gate.quality.memo import Memo
 from gate.quality.pack import Pack
 from gate.quality.plan import CONTEXT_FIELDS, KAFKA, Digit, Plan
 from gate.quality.settling import Settler
+from gate.quality.state.forms import HISTORY, RECOLLECTION, RECORD_TIME
 from gate.quality.verdict import Subject
 from gate.records.json import DECODE_ERRORS, Fault, FieldDecoder, fault_of
 
 _JUDGE = """
-def judge(value, key=None, headers=None, time=None, topic=None):
+def judge(value, key=None, headers=None, time=None, topic=None, recall=None):
     if type(value) is bytes_:
         try:
             record = decode(value)
@@ -37,12 +39,12 @@ def judge(value, key=None, headers=None, time=None, topic=None):
     elif value is None:
         return tombstone
     elif type(value := plain(value)) is bytes_:
-        return judge(value, key, headers, time, topic)
+        return judge(value, key, headers, time, topic, recall)
     else:
         read_mapping
     read_context
-    decide
-    finish
+    why = None
+    body
 """
 
 # A result off its scale is a KeyError, and a list or a context among the fields a TypeError.
@@ -51,6 +53,7 @@ _BY_PROFILE = """
 try:
     add_codes
 except irregular:
+    reset_clock()
     verdict = by_results(evaluate(fields))
 else:
     verdict = known(profile) or by_profile(profile, derive)
@@ -64,57 +67,60 @@ class Judge:
         self._pack, self._program, self._plan = pack, pack.graph.program, Plan(pack)
         self._settler = Settler(pack, self._plan)
         self._memos: list[tuple[str, str, str]] = []
-        extras = [step for step in (pack.key, pack.source, *pack.included.values()) if step]
         self._needed = steps.closure(self._settler.reported)
-        self._extras = steps.closure(extras)
-        every_field = steps.fields_of([*self._needed, *self._extras])
-        self.fields = [field for field in every_field if field not in CONTEXT_FIELDS]
-        self.reads_context = len(self.fields) < len(every_field)
-        self.has_subject = bool(extras)
-
+        self._inline: list[Step] = []
+        extras = [
+            step for step in (pack.key, pack.source, *pack.included.values(), *pack.kept) if step
+        ]
+        corrections = list(pack.corrections.values())
+        self._placing = steps.closure(step for step in (pack.key, pack.time) if step)
         decide = self._decide()
-        check, inspect = (
-            self._define(decide, with_subject=False),
-            self._define(decide, with_subject=True),
+        mended = python.dictionary(pack.corrections, (step.code.tree for step in corrections))
+        functions = [
+            self._define("check", [], decide + self._program.statements("return verdict")),
+            self._define("inspect", extras, decide + self._subject()),
+            self._define(
+                "corrections", corrections, self._program.statements("return v", v=mended)
+            ),
+        ]
+        every_field = steps.fields_of(
+            steps.closure([*self._needed, *self._placing, *extras, *corrections])
         )
+        self.fields = [field for field in every_field if field not in CONTEXT_FIELDS]
+        self.has_subject = bool(extras or corrections or pack.layout)
+        self.reads_context = len(self.fields) < len(every_field) or pack.layout is not None
+
         names = pack.graph.run()
         for compute, look_up, miss in self._memos:
             names[miss] = Memo(names[compute], functools.partial(names.__setitem__, look_up)).miss
-        self.check: Callable[..., Any] = names[check]
-        self.inspect: Callable[..., Any] = names[inspect]
+        self.check, self.inspect, self.corrections = (names[each] for each in functions)
 
     def _variables(self, fields: list[str]) -> list[str]:
         return [self._pack.graph.shared.field_variable(field) for field in fields]
 
-    def _define(self, decide: list[ast.stmt], *, with_subject: bool) -> str:
+    def _variable(self, field: str) -> ast.expr:
+        return name(self._variables([field])[0])
+
+    def _define(self, purpose: str, also: list[Step], ending: list[ast.stmt]) -> str:
+        """A function of a message. It evaluates the rules that are never cached, and `also`."""
         program, pack = self._program, self._pack
-        wanted = steps.fields_of([*self._needed, *(self._extras if with_subject else ())])
+        wanted = steps.fields_of(steps.closure([*self._needed, *also]))
+        is_placed = pack.layout is not None or RECORD_TIME in wanted
+        first = self._placing if is_placed else []
+        wanted = list(dict.fromkeys([*wanted, *steps.fields_of(first)]))
         decoder = FieldDecoder([field for field in wanted if field not in CONTEXT_FIELDS])
-        reads: dict[str, list[ast.stmt]] = {
-            "read_record": [],
-            "read_mapping": program.statements("pass"),
-            "read_context": [],
-        }
-        for field, variable in zip(wanted, map(name, self._variables(wanted)), strict=True):
-            if field == NOW:
-                reads["read_context"] += program.statements(
-                    "v = f(time)", v=variable, f=context.moment
-                )
-            elif field == KAFKA:
-                template = "v = f(key, headers, time, topic)"
-                reads["read_context"] += program.statements(template, v=variable, f=context.kafka)
-            else:
-                slot = python.attribute(name("record"), decoder.attributes[field])
-                reads["read_record"] += program.statements("v = slot", v=variable, slot=slot)
-                template = "v = adopt(value.get(field))"
-                reads["read_mapping"] += program.statements(
-                    template, v=variable, adopt=from_python, field=field
-                )
+        body = [each for step in first for each in step.statements]
+        body += self._place() if is_placed else []
+        body += [
+            each
+            for step in steps.closure([*self._inline, *also], first)
+            for each in step.statements
+        ]
 
         def unjudged(verdict: object) -> object:
-            return (verdict, Subject(None, None, {})) if with_subject else verdict
+            return (verdict, Subject(None, None, {})) if purpose == "inspect" else verdict
 
-        identifier = program.fresh("inspect" if with_subject else "check")
+        identifier = program.fresh(purpose)
         definition: Any = program.statements(
             _JUDGE,
             judge=name(identifier),
@@ -124,27 +130,64 @@ class Judge:
             fault_of=fault_of,
             undecodable={fault: unjudged(profiles.undecodable(pack, fault)) for fault in Fault},
             tombstone=unjudged(profiles.tombstone(pack)),
-            plain=_plain,
-            decide=decide,
-            finish=self._subject() if with_subject else program.statements("return verdict"),
-            **reads,
+            plain=plain,
+            body=steps.new_record(program) + body + ending,
+            **self._reads(wanted, decoder),
         )[0]
         definition.name = identifier
         program.body.append(definition)
         return identifier
 
+    def _reads(self, wanted: list[str], decoder: FieldDecoder) -> dict[str, list[ast.stmt]]:
+        write = self._program.statements
+        record, mapping, around = [], write("pass"), []
+        for field, attribute in decoder.attributes.items():
+            variable = self._variable(field)
+            record += write(
+                "v = slot", v=variable, slot=python.attribute(name("record"), attribute)
+            )
+            mapping += write(
+                "v = adopt(value.get(field))", v=variable, adopt=from_python, field=field
+            )
+        if NOW in wanted:
+            around += write("v = f(time)", v=self._variable(NOW), f=context.moment)
+        if KAFKA in wanted:
+            around += write(
+                "v = f(key, headers, time, topic)", v=self._variable(KAFKA), f=context.kafka
+            )
+        return {"read_record": record, "read_mapping": mapping, "read_context": around}
+
+    def _place(self) -> list[ast.stmt]:
+        """Finds the record's time, and with its key, its history."""
+        pack, program = self._pack, self._program
+        given = pack.time.code if pack.time else program.call(context.moment, name("time"))
+        moment = self._variable(RECORD_TIME)
+        statements = program.statements(
+            "v = f(given)", v=moment, f=context.record_time, given=given
+        )
+        if pack.layout:
+            statements += program.statements(
+                "recalled = recall(whose, moment)\nhistory = recalled.entry",
+                recalled=self._variable(RECOLLECTION),
+                history=self._variable(HISTORY),
+                whose=pack.key.code if pack.key else name("key"),
+                moment=moment,
+            )
+        return statements
+
     def _subject(self) -> list[ast.stmt]:
-        pack = self._pack
+        pack, program = self._pack, self._program
         included = python.dictionary(
             pack.included, (step.code.tree for step in pack.included.values())
         )
-        return self._program.statements(
-            "body\nreturn verdict, subject(a, b, included)",
-            body=steps.body_of(self._program, self._extras),
+        return program.statements(
+            "return verdict, subject(whose, source, included, recalled, (kept,))",
             subject=Subject,
-            a=pack.key and pack.key.code,
-            b=pack.source and pack.source.code,
+            whose=pack.key and pack.key.code,
+            source=pack.source and program.call(read_string, pack.source.code),
             included=included,
+            recalled=pack.layout and self._variable(RECOLLECTION),
+            kept=[step.code for step in pack.kept],
         )
 
     def _decide(self) -> list[ast.stmt]:
@@ -158,15 +201,26 @@ class Judge:
         }
         if self._plan.unbounded or not self._pack.graph.optimise:
             return program.statements("verdict = by_results(evaluate(fields))", **parts)
+        codes: list[ast.expr] = []
+        for digits, cache_by in self._plan.groups():
+            if cache_by is None:
+                self._inline += [digit.step for digit in digits]
+                codes += map(self._code, digits)
+            else:
+                codes.append(self._cached(digits, cache_by))
         return program.statements(
             _BY_PROFILE,
-            add_codes=self._sum("profile", [self._group(*each) for each in self._plan.groups()]),
+            add_codes=(self._limit_check() if self._inline else []) + self._sum("profile", codes),
             irregular=(KeyError, TypeError, LimitError, RecursionError),
+            reset_clock=reset_clock,
             known=settler.verdicts.get,
             by_profile=settler.by_profile,
             derive=name(self._derive()),
             **parts,
         )
+
+    def _limit_check(self) -> list[ast.stmt]:
+        return self._program.statements("if why: check(why)", check=steps.pass_limit_on)
 
     def _returning(self, results: list[Step]) -> list[ast.stmt]:
         return self._program.statements(
@@ -181,19 +235,15 @@ class Judge:
             "derive", parameters, body + self._returning(self._plan.derived)
         )
 
-    def _group(self, digits: list[Digit], cache_by: list[str] | None) -> ast.expr:
+    def _cached(self, digits: list[Digit], cache_by: list[str]) -> ast.expr:
         """An expression for the sum of these digits' codes."""
         program = self._program
         needed = steps.closure(digit.step for digit in digits)
         variables = self._variables(steps.fields_of(needed))
         fields = [name(variable) for variable in variables]
         body = steps.body_of(program, needed)
-        body += program.statements("if why: check(why)", check=steps.pass_limit_on)
-        body += self._sum("code", [self._code(digit) for digit in digits]) + program.statements(
-            "return code"
-        )
-        if cache_by is None:
-            return program.call(name(program.define("rules", variables, body)), *fields)
+        body += self._limit_check() + self._sum("code", list(map(self._code, digits)))
+        body += program.statements("return code")
         key: ast.expr = fields[0]
         if len(fields) > 1:
             key, variables = program.expression("(fields,)", fields=fields), ["fields"]
@@ -223,7 +273,7 @@ class Judge:
         return statements + self._program.statements("v = total", v=name(variable), total=total)
 
 
-def _plain(value: object) -> bytes | Mapping[str, object]:
+def plain(value: object) -> bytes | Mapping[str, object]:
     if isinstance(value, Mapping):
         return value
     if isinstance(value, str):

@@ -14,10 +14,11 @@ from gate.feel.comparison import identity
 from gate.feel.values import Kind, Value
 from gate.quality.pack import Pack
 from gate.quality.scales import is_plain
+from gate.quality.state.forms import RECORD_TIME, STATE_FIELDS
 
 KAFKA = "kafka"
-CONTEXT_FIELDS = (KAFKA, steps.NOW)
-"""Names that the message around the record supplies."""
+CONTEXT_FIELDS = (KAFKA, steps.NOW, RECORD_TIME, *STATE_FIELDS)
+"""Names that the gate supplies, from the message around the record and from its state."""
 
 MAX_HELPER_RESULTS = 32
 """A helper with more possible results would multiply the profiles, so it is not reported."""

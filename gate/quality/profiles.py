@@ -1,5 +1,6 @@
 """From the decisions' results to a route, defects and a header."""
 
+import dataclasses
 from collections.abc import Mapping
 
 from gate.dmn.steps import Step
@@ -8,8 +9,11 @@ from gate.feel.values import Value, to_json, to_literal
 from gate.quality import registry
 from gate.quality.pack import Pack
 from gate.quality.settings import Route
-from gate.quality.verdict import OFF_SCALE, Defect, Profile, Results, Verdict
+from gate.quality.verdict import OFF_SCALE, Defect, Profile, Results, Verdict, read_only
 from gate.records.json import Fault
+
+BY_HISTORY = "history"
+"""In the header of a record that a rule which remembers has held. A replay leaves it held."""
 
 
 class OffScale:
@@ -34,8 +38,30 @@ def profile_of(pack: Pack, results: Mapping[Step, Value]) -> Profile:
         "assessment": shown[hierarchy.assessment or hierarchy.usability],
         "dimensions": {step.name: shown[step] for step in hierarchy.dimensions},
     }
+    blamed = {defect.rule for defect in found}
+    if route != "use" and any(
+        step.name in blamed or step not in hierarchy.value_rules for step in pack.remembering
+    ):
+        summary[BY_HISTORY] = True
     named = Results({step.name: shown[step] for step in pack.graph.decisions if step in shown})
-    return Profile(route, named, defects, _header(pack, summary, defects))
+    return _profile(pack, route, named, defects, summary)
+
+
+def unplaced(pack: Pack, judged: Profile, lacks_key: bool) -> Profile:
+    """For a record that has no place in history, so that its rules saw none."""
+    if lacks_key:
+        defect = Defect(registry.NO_KEY, "The record has no key.", severity="critical")
+    else:
+        defect = Defect(registry.NO_TIME, "The record has no usable time.", severity="critical")
+    route = "cleanse" if judged.route == "use" else judged.route
+    return _profile(pack, route, judged.results, (defect, *judged.defects), judged.summary)
+
+
+def corrected(pack: Pack, first: Profile, second: Profile, applied: frozenset[str]) -> Profile:
+    mended = (
+        dataclasses.replace(each, corrected=True) for each in first.defects if each.id in applied
+    )
+    return _profile(pack, "use", second.results, (*mended, *second.defects), second.summary)
 
 
 def undecodable(pack: Pack, fault: Fault) -> Verdict:
@@ -48,7 +74,7 @@ def tombstone(pack: Pack) -> Verdict:
 
 
 def shared_verdict(profile: Profile) -> Verdict:
-    return Verdict(profile.route, profile.results, profile.defects, profile)
+    return Verdict(profile.route, read_only(profile.results), profile.defects, profile)
 
 
 def _route(pack: Pack, usability: Value, found: list[Defect]) -> tuple[Route, tuple[Defect, ...]]:
@@ -77,10 +103,17 @@ def _shown(result: Value) -> Value:
 
 
 def _without_results(pack: Pack, route: Route, defects: tuple[Defect, ...]) -> Verdict:
-    header = _header(pack, {"assessment": None, "dimensions": {}}, defects)
-    return shared_verdict(Profile(route, Results(), defects, header))
+    summary: dict[str, Value] = {"assessment": None, "dimensions": {}}
+    return shared_verdict(_profile(pack, route, Results(), defects, summary))
 
 
-def _header(pack: Pack, summary: dict[str, Value], defects: tuple[Defect, ...]) -> bytes:
+def _profile(
+    pack: Pack,
+    route: Route,
+    results: Results,
+    defects: tuple[Defect, ...],
+    summary: dict[str, Value],
+) -> Profile:
     ids = list(dict.fromkeys(defect.id for defect in defects))
-    return to_json({**summary, "defects": ids, "rules": pack.version})
+    header = to_json({**summary, "defects": ids, "rules": pack.version})
+    return Profile(route, results, defects, header, summary)

@@ -3,6 +3,8 @@
 import dataclasses
 from collections.abc import Hashable, Sequence
 
+import msgspec
+
 from gate.dmn import steps
 from gate.dmn.steps import Step
 from gate.dmn.table import located
@@ -21,6 +23,8 @@ LIMIT = f"{OWN_PREFIX}limit"
 UNDECODABLE = f"{OWN_PREFIX}undecodable"
 NO_ROUTE = f"{OWN_PREFIX}no-route"
 NOT_USABLE = f"{OWN_PREFIX}not-usable"
+NO_KEY = f"{OWN_PREFIX}no-key"
+NO_TIME = f"{OWN_PREFIX}no-time"
 
 _EVERY_RESULT = object()
 
@@ -32,6 +36,8 @@ class Registry:
             rule: {} for rule in hierarchy.value_rules
         }
         self.included = list(dict.fromkeys(name for event in events for name in event.include))
+        self.correcting: list[Event] = []
+        """The entries that have a correction, each with its field."""
         ids: set[str] = set()
         for event in events:
             with located(f'[[events]] "{event.id}"'):
@@ -50,6 +56,8 @@ class Registry:
             UNDECODABLE,
             NO_ROUTE,
             NOT_USABLE,
+            NO_KEY,
+            NO_TIME,
         ]
         """Every id that a defect can have."""
 
@@ -86,8 +94,11 @@ class Registry:
                 else "list it in [tiers] value_rules"
             )
             raise RulesError(f'"{rule.name}" is not a value rule, so it has no defects; {lacks}')
-        if event.stage and not (event.field or _only_field(rule)):
-            raise RulesError('a stage orders the defects of one field; add field = "..."')
+        field = event.field or _only_field(rule)
+        if (event.stage or event.correct) and not field:
+            raise RulesError('a stage or a correction belongs to one field; add field = "..."')
+        if event.correct:
+            self.correcting.append(msgspec.structs.replace(event, field=field))
         scale = self._hierarchy.scales[rule]
         defective = [each for each in (*scale.members, *rule.literals) if scale.rank(each) != 0]
         for result in event.results or ():
@@ -130,5 +141,5 @@ def _defect(event: Event, rule: Step, message: str, result: Value) -> Defect:
 
 
 def _only_field(rule: Step) -> str | None:
-    fields = [name for name in steps.fields_of(steps.closure([rule])) if name != steps.NOW]
+    fields = [name for name in steps.fields_of(steps.closure([rule])) if not name.endswith("()")]
     return fields[0] if len(fields) == 1 else None

@@ -52,8 +52,8 @@ def scale_of(step: Step, configured: Mapping[Step, list[Any]]) -> Scale | None:
 def _checked(scale: Scale, step: Step) -> Scale:
     if not scale.members:
         raise RulesError("the scale is empty; list the results, best first")
-    if step.result.outcomes and all(scale.rank(result) is None for result in step.literals):
+    if step.result.outcomes and all(scale.rank(result) != 0 for result in step.literals):
         raise RulesError(
-            f"none of the decision's results is on it; they are {listed(step.literals)}"
+            f"the decision never gives its best result; they are {listed(step.literals)}"
         )
     return scale

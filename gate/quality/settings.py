@@ -36,6 +36,7 @@ class Event(_Table, frozen=True):
     notify: tuple[str, ...] = ()
     message: str | None = None
     include: tuple[str, ...] = ()
+    correct: Text | None = None
 
 
 class Tiers(_Table, frozen=True):
@@ -58,17 +59,43 @@ class Abort(_Table, frozen=True):
     window: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)] = 1000
 
 
+class TableSettings(_Table, frozen=True):
+    key: str | list[str]
+    file: Text | None = None
+    topic: Text | None = None
+    columns: dict[str, str] = {}
+    unique: bool = True
+
+
+class History(_Table, frozen=True):
+    max_age: str = "P30D"
+    max_keys: Annotated[int, msgspec.Meta(ge=1)] = 1_000_000
+
+
+class Silence(_Table, frozen=True):
+    after: str
+    table: str | None = None
+    after_column: str | None = None
+    expect: bool = False
+    severity: Severity = "warning"
+    notify: tuple[str, ...] = ()
+
+
 class Settings(_Table, frozen=True):
     model: Text
     name: Text | None = None
     dialect: DialectName | None = None
     key: Text | None = None
+    time: Text | None = None
     source: Text | None = None
     routes: Routes = Routes()
     tiers: Tiers = Tiers()
     scales: dict[str, list[Any]] = {}
     events: tuple[Event, ...] = ()
     abort: Abort = Abort()
+    history: History = History()
+    silence: Silence | None = None
+    tables: dict[str, TableSettings] = {}
 
 
 _TABLES: dict[str, type[_Table]] = {
@@ -77,6 +104,9 @@ _TABLES: dict[str, type[_Table]] = {
     "tiers": Tiers,
     "routes": Routes,
     "abort": Abort,
+    "history": History,
+    "silence": Silence,
+    "tables": TableSettings,
 }
 _CHOICES = {"severity": get_args(Severity), "stage": STAGES, "dialect": get_args(DialectName)}
 
@@ -107,7 +137,12 @@ def _in_toml_terms(message: str) -> str:
     elif choice := re.fullmatch(r"Invalid enum value '(.*)'", problem):
         problem = f'"{choice[1]}" is not a {last}; use one of {", ".join(_CHOICES[last])}'
     else:
-        for theirs, ours in (("str", "text"), ("array", "[list]"), ("object", "table")):
+        for theirs, ours in (
+            ("str", "text"),
+            ("array", "list"),
+            ("object", "table"),
+            ("int", "whole number"),
+        ):
             problem = re.sub(rf"\b{theirs}\b", ours, problem.replace(" | null", ""))
     where = re.sub(r"^events\[(\d+)\]\.?", lambda at: f"[[events]] number {int(at[1]) + 1} ", where)
     return f"{where.strip()}: {problem}" if where else problem

@@ -6,7 +6,7 @@ from gate.dmn import steps
 from gate.dmn.steps import Step, Why
 from gate.feel.causes import Cause
 from gate.feel.comparison import identity
-from gate.feel.values import Value, from_python
+from gate.feel.values import Value, copied
 from gate.quality.pack import Pack
 from gate.quality.plan import Plan
 from gate.quality.profiles import OffScale, profile_of, shared_verdict
@@ -40,7 +40,7 @@ class Settler:
         causes = {step: each for step, each in results.items() if isinstance(each, Cause)}
         values, why = derive(causes, *(None if s in causes else r for s, r in results.items()))
         for step, value in zip(self._plan.derived, values, strict=True):
-            results[step] = why[step] if why and value is None else from_python(value)
+            results[step] = why[step] if why and value is None else copied(value)
         if len(self.verdicts) >= MAX_PROFILES:
             self.verdicts.clear()
         verdict = self.verdicts[number] = shared_verdict(profile_of(self._pack, results))
@@ -58,13 +58,13 @@ class Settler:
                 results[step] = Cause.LIMIT if step in limited else (why or {})[step]
             elif is_plain(value) and identity(value) in self._plan.known[step]:
                 results[step] = value
-            elif step in self._sources and foreign.isdisjoint(self._sources[step]):
-                results[step] = from_python(value)
+            elif step in self._sources and (foreign | limited).isdisjoint(self._sources[step]):
+                results[step] = copied(value)
             else:
                 results[step] = OffScale
                 foreign.add(step)
         profile = self._interned(results)
-        shown = {step.name: from_python(exact[step]) for step in foreign}
+        shown = {step.name: copied(exact[step]) for step in foreign}
         return Verdict(profile.route, Results(profile.results | shown), profile.defects, profile)
 
     def _past_limit(self, why: Mapping[Step, Cause]) -> set[Step]:

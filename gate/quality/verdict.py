@@ -22,6 +22,20 @@ class Results(dict[str, Value]):
         return Results, (dict(self),)
 
 
+class _Items(list[Value]):
+    __setitem__ = __delitem__ = __iadd__ = append = extend = insert = Results._refuse
+    clear = pop = remove = reverse = sort = Results._refuse
+
+    def __reduce__(self) -> tuple[type, tuple[list[Value]]]:
+        return _Items, (list(self),)
+
+
+def read_only(value: Value) -> Value:
+    if isinstance(value, dict):
+        return Results({name: read_only(item) for name, item in value.items()})
+    return _Items(map(read_only, value)) if isinstance(value, list) else value
+
+
 @dataclass(frozen=True, slots=True)
 class Defect:
     id: str
@@ -37,6 +51,7 @@ class Defect:
     notify: tuple[str, ...] = ()
     include: tuple[str, ...] = ()
     """The fields that its event quotes."""
+    corrected: bool = False
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -48,6 +63,16 @@ class Profile:
     defects: tuple[Defect, ...]
     header: bytes
     """The value of `dq.quality`."""
+    summary: dict[str, Value]
+    """The header, before the defects and the version."""
+
+
+@dataclass(frozen=True, slots=True)
+class Correction:
+    value: bytes
+    """The corrected record."""
+    old_values: bytes
+    """A JSON object of what the corrected fields held, which is the value of `dq.corrected`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +81,7 @@ class Verdict:
     results: Results
     defects: tuple[Defect, ...]
     profile: Profile = field(repr=False, compare=False)
+    correction: Correction | None = None
 
 
 @dataclass(slots=True)
@@ -63,5 +89,8 @@ class Subject:
     """The little of a record that its events and tallies may hold."""
 
     key: Value
-    source: Value
+    source: str | None
     included: dict[str, Value]
+    recollection: Any = None
+    kept: tuple[Value, ...] = ()
+    """The values that the record adds to its partition's state."""

@@ -84,3 +84,27 @@ def fault_of(value: bytes) -> Fault:
     except RecursionError:
         pass
     return Fault.TOO_DEEP
+
+
+_SHALLOW = msgspec.json.Decoder(dict[str, msgspec.Raw])
+
+
+def with_field(value: bytes, path: Sequence[str], new: bytes) -> tuple[bytes, bytes] | None:
+    """The object with one field set to some JSON, and the field's old JSON.
+
+    Other fields keep their bytes. None if the path leads through something that is no object.
+    """
+    try:
+        fields = {} if value == b"null" else _SHALLOW.decode(value)
+    except DECODE_ERRORS:
+        return None
+    # A name that holds a dot is taken whole, if the object has it.
+    name, rest = (".".join(path), ()) if ".".join(path) in fields else (path[0], path[1:])
+    old = bytes(fields.get(name, b"null"))
+    if rest:
+        inner = with_field(old, rest, new)
+        if inner is None:
+            return None
+        new, old = inner
+    fields[name] = msgspec.Raw(new)
+    return msgspec.json.encode(fields), old

@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from typing import Any
@@ -11,6 +11,7 @@ from confluent_kafka import Message
 
 from gate.quality import Gate, Verdict
 from gate.quality.abort import AbortWatch
+from gate.quality.state.memory import Memory
 from gate.quality.verdict import Subject
 
 Partition = tuple[str, int]
@@ -55,9 +56,9 @@ class Run:
         for name in _COLUMNS:
             del getattr(self, name)[count:]
 
-    def judge(self, gate: Gate, deadline: float) -> None:
+    def judge(self, gate: Gate, memory: Memory | None, deadline: float) -> None:
         """Judge the records, or as many as there is time for: a worker must keep polling."""
-        judge: Any = gate.inspect if gate.has_subject else gate.check
+        judge: Any = gate.inspector(memory) if gate.has_subject else gate.check
         if gate.reads_context:
             times = (stamp if stamp >= 0 else None for stamp in self.timestamps)
             answers = map(
@@ -67,7 +68,7 @@ class Run:
             answers = map(judge, self.values)
         found: list[Any] = []
         while len(found) < len(self.values) and (not found or time.monotonic() < deadline):
-            found += itertools.islice(answers, _SLICE)
+            found += itertools.islice(answers, min(_SLICE, len(found) + 1))
         if gate.has_subject:
             self.verdicts, self.subjects = (
                 list(map(itemgetter(0), found)),
@@ -102,10 +103,10 @@ class Batch:
         resume = self.starts | self.ends
         return {place: at for place, at in resume.items() if at < self._read_up_to[place]}
 
-    def judge(self, gate: Gate) -> None:
+    def judge(self, judge_run: Callable[[Run, float], None]) -> None:
         deadline = time.monotonic() + _JUDGING_SECONDS
         for count, run in enumerate(self.runs, 1):
-            run.judge(gate, deadline)
+            judge_run(run, deadline)
             if time.monotonic() > deadline:
                 del self.runs[count:]
 

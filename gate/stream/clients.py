@@ -27,6 +27,8 @@ _SECRET = re.compile(r"password|passphrase|secret|\.pem$|jaas|oauthbearer\.confi
 # of a killed gate are readable again within 20 s.
 _TRANSACTION_MS = 8000
 
+_FETCH_BYTES = 512 * 1024
+
 _EVERY_CLIENT: Config = {
     "client.id": "gate",
     "socket.nagle.disable": True,
@@ -35,9 +37,11 @@ _EVERY_CLIENT: Config = {
     "topic.metadata.refresh.interval.ms": 10_000,
 }
 _CONSUMER: Config = {
-    # These two bound what is fetched ahead, and so a batch, and so the worker's memory.
+    # These bound the worker's memory. A fetch is counted compressed, and is unpacked whole.
     "queued.max.messages.kbytes": 16 * 1024,
-    "fetch.max.bytes": 8 * 2**20,
+    "fetch.max.bytes": _FETCH_BYTES,
+    "message.max.bytes": _FETCH_BYTES,
+    "receive.message.max.bytes": 2**31 - 1,
     "fetch.queue.backoff.ms": 5,
     "fetch.wait.max.ms": 100,
     "check.crcs": True,
@@ -56,10 +60,11 @@ _PRODUCER: Config = {
     "compression.type": "lz4",
     "linger.ms": 5,
     "retry.backoff.ms": 2,
-    "message.max.bytes": LARGEST_RECORD + 2**20,
+    "message.max.bytes": 10**9,  # The client counts a record uncompressed. Let the broker judge.
     "delivery.report.only.error": True,
     # Each batch is flushed before the next is read, so the queue needs no limit of its own.
     "queue.buffering.max.messages": 0,
+    "queue.buffering.max.kbytes": 2**31 - 1,
 }
 
 _FIXED: dict[str, tuple[tuple[str, ...], str]] = {
@@ -71,6 +76,7 @@ _FIXED: dict[str, tuple[tuple[str, ...], str]] = {
     "isolation.level": (("read_committed",), "aborted records would pass the gate"),
     "auto.offset.reset": (("earliest", "smallest"), "records could be skipped; see --start"),
     "transactional.id": ((), "each worker needs one of its own, and makes it"),
+    "group.instance.id": ((), "workers that share it would fence each other"),
     "group.id": ((), "use --group"),
     "bootstrap.servers": ((), "use --bootstrap"),
     "metadata.broker.list": ((), "use --bootstrap"),
@@ -131,6 +137,8 @@ class Cluster:
             for k, v in self.settings.items()
             if k.startswith(f"{role}.")
         }
+        if role == "consumer":
+            shared.pop("message.max.bytes", None)  # There it means the least that a fetch asks for.
         config = _EVERY_CLIENT | defaults | shared | specific | own
         config |= {"bootstrap.servers": self.bootstrap, "logger": log}
         if self.token_provider:

@@ -13,7 +13,7 @@ from gate.stream.clients import REQUEST_SECONDS, Cluster, Config, describe, kafk
 from gate.stream.writer import Produce
 
 REFUSALS = {
-    KafkaError.MSG_SIZE_TOO_LARGE: "raise the topic's max.message.bytes",
+    KafkaError.MSG_SIZE_TOO_LARGE: "raise the topic's max.message.bytes, or the client's own limit",
     KafkaError.RECORD_LIST_TOO_LARGE: "raise the topic's segment.bytes",
     KafkaError.INVALID_TIMESTAMP: (
         "raise the topic's message.timestamp.before.max.ms and message.timestamp.after.max.ms"
@@ -24,6 +24,14 @@ REFUSALS = {
 }
 """Errors that trying again will not cure, and what will."""
 
+_FLUSH_SECONDS = 0.5
+_NO_SUCH_PLACE = (
+    KafkaError.UNKNOWN_TOPIC_OR_PART,
+    KafkaError._UNKNOWN_TOPIC,
+    KafkaError._UNKNOWN_PARTITION,
+    KafkaError.UNKNOWN_TOPIC_ID,
+)
+
 
 class RolledBack(Exception):
     """The batch is not committed, and the clients are fit to try it again."""
@@ -32,6 +40,7 @@ class RolledBack(Exception):
         super().__init__(error.str())
         self._topic = topic
         self.remedy = REFUSALS.get(error.code())
+        self.lacks_topic = error.code() in _NO_SUCH_PLACE
 
     def topic_among(self, candidates: Iterable[str]) -> str | None:
         """A transaction's error has the topic only in its text, before the partition."""
@@ -110,8 +119,11 @@ class Sender:
         self.producer.purge()
 
     def _commit_transaction(self, offsets: list[TopicPartition], group: object) -> None:
-        if offsets:
+        while offsets:
             self.producer.send_offsets_to_transaction(offsets, group, REQUEST_SECONDS)
+            # Behind a refused record the rest wait for their time-out. Asking again fails at once.
+            if not self.producer.flush(_FLUSH_SECONDS):
+                break
         self.producer.commit_transaction(REQUEST_SECONDS)
 
     def _flush_then_commit(self, offsets: list[TopicPartition], consumer: Consumer | None) -> None:

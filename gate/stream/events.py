@@ -22,6 +22,7 @@ ACTIONS: dict[Route, str] = {"use": "passed", "cleanse": "held", "discard": "rej
 
 _MAX_REMEMBERED = 4096
 _MAX_TALLY_BYTES = 500_000
+_SOURCE = attrgetter("source")
 _PROFILE = attrgetter("profile")
 
 
@@ -56,7 +57,7 @@ class EventFormat:
             "result": defect.result,
             "cause": defect.cause,
             "severity": defect.severity,
-            "action": action,
+            "action": "corrected" if defect.corrected and action == "passed" else action,
             "notify": list(defect.notify),
             "owner": defect.owner,
             "message": defect.message,
@@ -85,8 +86,10 @@ class EventFormat:
         end = len(run.verdicts) if end is None else end
         profiles = map(_PROFILE, run.verdicts[start:end])
         if run.subjects:
-            sources = (run.topic if s.source is None else s.source for s in run.subjects[start:end])
-            counts = Counter(zip(map(quote, sources), profiles, strict=True))
+            pairs = Counter(zip(map(_SOURCE, run.subjects[start:end]), profiles, strict=True))
+            counts = Counter[tuple[bytes, Profile]]()
+            for (named, profile), count in pairs.items():
+                counts[quote(run.topic if named is None else named), profile] += count
         else:
             source = quote(run.topic)
             counts = Counter({(source, profile): n for profile, n in Counter(profiles).items()})
@@ -120,7 +123,11 @@ class EventFormat:
         if profile not in self._tallied:
             if len(self._tallied) >= _MAX_REMEMBERED:
                 self._tallied.clear()
-            defects = [{"id": defect.id, "severity": defect.severity} for defect in profile.defects]
+            defects = [
+                {"id": defect.id, "severity": defect.severity}
+                | ({"cause": defect.cause} if defect.cause else {})
+                for defect in profile.defects
+            ]
             fields = {"route": profile.route, "results": dict(profile.results), "defects": defects}
             self._tallied[profile] = to_json(fields)[1:]
         return self._tallied[profile]

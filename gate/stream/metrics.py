@@ -84,6 +84,18 @@ METRICS = (
         "Offsets that retention deleted before the gate read them.",
         lambda status: (((topic,), status.counts.missed[topic]) for topic in status.counts.totals),
     ),
+    Metric(
+        "gate_state_entries",
+        (),
+        "Keys and values remembered.",
+        lambda status: [((), status.state_entries)],
+    ),
+    Metric(
+        "gate_state_evictions_total",
+        ("reason",),
+        "Keys and values forgotten, for their age or for the state's size.",
+        lambda status: (((reason,), status.counts.evictions[reason]) for reason in ("age", "size")),
+    ),
     Metric("gate_workers", (), "Workers running.", lambda status: [((), status.workers)]),
     _happenings("commits", "Batches committed."),
     _happenings("rollbacks", "Batches that failed and were read again."),

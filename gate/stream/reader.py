@@ -1,5 +1,6 @@
 """The consuming side: batches, ownership of partitions, and positions."""
 
+import contextlib
 import logging
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -14,6 +15,9 @@ from gate.stream.settings import RunSettings, parse_time
 from gate.stream.topics import Topic
 
 log = logging.getLogger("gate")
+
+MAX_BATCH_BYTES = 16 * 2**20
+_SLICE = 2500
 
 _FORBIDDEN = (KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError.GROUP_AUTHORIZATION_FAILED)
 _NO_COORDINATOR = (
@@ -33,12 +37,14 @@ class Reader:
         group: str,
         topics: Sequence[str],
         on_error: Callable[[KafkaError], None],
-        before_revoke: Callable[[], None],
+        before_revoke: Callable[[list[Partition]], None],
     ) -> None:
         self.consumer = cluster.consumer(group, error_cb=on_error)
         self.positions: dict[Partition, int | None] = {}
         """For each partition that is ours, the offset after the last that was committed."""
         self.has_joined = False
+        self._rewound: set[Partition] = set()
+        """After a seek, the client's own position is not to be trusted until it has read again."""
         self._before_revoke = before_revoke
         self._revoked: set[Partition] = set()
         self.consumer.subscribe(
@@ -49,10 +55,18 @@ class Reader:
         self._revoked.clear()
         # `consume` waits until its batch is full, so wait for one, and then take what is there.
         messages = self.consumer.consume(1, wait)
-        if messages and limit > 1:
-            messages += self.consumer.consume(limit - 1, 0)
+        size, more = sum(map(len, messages)), messages
+        while more and len(messages) < limit and size < MAX_BATCH_BYTES:
+            # As many as would fill the batch, if they are the size of those so far.
+            fitting = (MAX_BATCH_BYTES - size) * len(messages) // max(size, 1) + 1
+            wanted = min(limit - len(messages), fitting, _SLICE)
+            messages += (more := self.consumer.consume(wanted, 0))
+            size += sum(map(len, more))
+            more = more if len(more) == wanted else []
         if any(map(Message.error, messages)):
             messages = [message for message in messages if not _is_error(message)]
+        if self._rewound:
+            self._rewound -= set(map(place_of, messages))
         if self._revoked:
             if not self._revoked.isdisjoint(self.positions):
                 reason = "a partition was taken and given back within one batch"
@@ -66,6 +80,7 @@ class Reader:
     def go_back(self, offsets: Mapping[Partition, int]) -> None:
         for place in offsets.keys() & self.positions.keys():
             self.consumer.seek(TopicPartition(*place, offsets[place]))
+            self._rewound.add(place)
 
     def missed_before(self, run: Run) -> int:
         """How many offsets retention deleted between our position and this run."""
@@ -76,14 +91,51 @@ class Reader:
         start, _ = self.consumer.get_watermark_offsets(TopicPartition(*run.place), cached=True)
         return max(0, min(start, run.offsets[0]) - expected)
 
-    def lag(self) -> dict[Partition, int]:
+    def lag(self, *, committed_only: bool = False) -> dict[Partition, int]:
         lags = {}
-        for read in self.consumer.position([TopicPartition(*place) for place in self.positions]):
-            start, end = self.consumer.get_watermark_offsets(read, cached=True)
+        for place, read in self._read_up_to().items():
+            start, end = self.consumer.get_watermark_offsets(TopicPartition(*place), cached=True)
             if end >= 0:
-                position = max(read.offset, self.positions[read.topic, read.partition] or 0, start)
-                lags[read.topic, read.partition] = max(0, end - position)
+                lags[place] = max(
+                    0, end - max(start, self.positions[place] or 0, 0 if committed_only else read)
+                )
         return lags
+
+    def read_past_commit(self) -> dict[Partition, int]:
+        """Between batches, whatever was read and not committed is markers and aborted records."""
+        read = self._read_up_to().items()
+        return {
+            place: at
+            for place, at in read
+            if place not in self._rewound and at > (self.positions[place] or 0)
+        }
+
+    def resting_positions(self) -> dict[Partition, int]:
+        return {place: at or self._watermarks(place)[0] for place, at in self.positions.items()}
+
+    def ends(self, places: Iterable[Partition]) -> dict[Partition, int]:
+        """Of those partitions that hold anything."""
+        spans = {place: self._watermarks(place) for place in places}
+        return {place: end if start < end else 0 for place, (start, end) in spans.items()}
+
+    def short_of(self, ends: Mapping[Partition, int]) -> set[Partition]:
+        """The partitions that the group, in whichever worker, has yet to commit up to there."""
+        others = [TopicPartition(*place) for place in ends if place not in self.positions]
+        reached = {
+            (each.topic, each.partition): each.offset for each in committed(self.consumer, others)
+        }
+        return {
+            place
+            for place, end in ends.items()
+            if max(0, (reached | self.positions)[place] or 0) < end
+        }
+
+    def _watermarks(self, place: Partition) -> tuple[int, int]:
+        return self.consumer.get_watermark_offsets(TopicPartition(*place), REQUEST_SECONDS)
+
+    def _read_up_to(self) -> dict[Partition, int]:
+        found = self.consumer.position([TopicPartition(*place) for place in self.positions])
+        return {(each.topic, each.partition): each.offset for each in found}
 
     def _assigned(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
         self.has_joined = True
@@ -93,7 +145,7 @@ class Reader:
             )
 
     def _gone(self, _: Consumer, partitions: list[TopicPartition]) -> None:
-        self._before_revoke()
+        self._before_revoke([(each.topic, each.partition) for each in partitions])
         for each in partitions:
             self._revoked.add((each.topic, each.partition))
             self.positions.pop((each.topic, each.partition), None)
@@ -121,19 +173,33 @@ def place_new_group(settings: RunSettings, inputs: Iterable[Topic]) -> None:
 
     Done once and for all partitions, so that a restart or a new partition skips nothing.
     """
-    if settings.start == "beginning":
-        return
     consumer = settings.cluster.consumer(settings.group_id)
     try:
         for topic in inputs:
             partitions = [TopicPartition(topic.name, number) for number in range(topic.partitions)]
-            if all(each.offset < 0 for each in committed(consumer, partitions)):
+            if any(each.offset >= 0 for each in committed(consumer, partitions)):
+                log.info('The group goes on where it stopped in "%s"', topic.name)
+                continue
+            log.info('The group is new to "%s", and starts at: %s', topic.name, settings.start)
+            if settings.start != "beginning":
                 start = None if settings.start == "end" else parse_time(settings.start, "--start")
                 consumer.commit(offsets=offsets_at(consumer, partitions, start), asynchronous=False)
+            elif not settings.observe:
+                _warn_of_used_output(consumer, settings.outputs(topic.name).use)
     except KafkaException as error:
-        raise GateError(f"cannot start the group at {settings.start}: {describe(error)}") from None
+        raise GateError(
+            f'cannot place the group "{settings.group_id}": {describe(error)}'
+        ) from None
     finally:
         consumer.close()
+
+
+def _warn_of_used_output(consumer: Consumer, topic: str) -> None:
+    with contextlib.suppress(KafkaException):
+        if consumer.get_watermark_offsets(TopicPartition(topic, 0), 1)[1] > 0:
+            log.warning(
+                '"%s" holds records already; if another group wrote them, they will repeat', topic
+            )
 
 
 def offsets_at(

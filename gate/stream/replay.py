@@ -17,21 +17,22 @@ from typing import Any
 import msgspec
 from confluent_kafka import KafkaError, KafkaException
 
-from gate.errors import GateError
+from gate.errors import GateError, UsageError
 from gate.feel.values import to_json
 from gate.quality import Gate
 from gate.stream import events
 from gate.stream.batch import Run, runs_of
 from gate.stream.clients import describe, kafka_error
 from gate.stream.delivery import RolledBack, Sender
+from gate.stream.rules import follow_tables
 from gate.stream.scan import Scanner
 from gate.stream.settings import RunSettings
 from gate.stream.topics import Topics, batch_size_for
 from gate.stream.writer import QUALITY_HEADER, SOURCE_HEADER, Produce, Writer
 
 RELEASED, ALREADY_RELEASED, STILL_UNUSABLE = "released", "already released", "still unusable"
-FILTERED_OUT, FOREIGN = "filtered out", "not from this input"
-OUTCOMES = (RELEASED, ALREADY_RELEASED, STILL_UNUSABLE, FILTERED_OUT, FOREIGN)
+HELD_BY_HISTORY, FILTERED_OUT, FOREIGN = "held by history", "filtered out", "not from this input"
+OUTCOMES = (RELEASED, ALREADY_RELEASED, STILL_UNUSABLE, HELD_BY_HISTORY, FILTERED_OUT, FOREIGN)
 NOTE_VERSION = 1
 
 _FENCED = (KafkaError._FENCED, KafkaError.PRODUCER_FENCED, KafkaError.INVALID_PRODUCER_EPOCH)
@@ -45,6 +46,7 @@ class _Source(msgspec.Struct):
 
 class _Quality(msgspec.Struct):
     defects: list[str]
+    history: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,10 @@ class Selection:
     since: int | None = None
     until: int | None = None
     defects: frozenset[str] = frozenset()
+
+    def __post_init__(self) -> None:
+        if self.since is not None and self.until is not None and self.since >= self.until:
+            raise UsageError("--since must be earlier than --until")
 
     def takes(self, timestamp: int, defects: list[str]) -> bool:
         is_early = self.since is not None and timestamp < self.since
@@ -98,10 +104,19 @@ class Replay:
         topics = Topics(self._settings.cluster)
         if topics.is_embedded and not self._dry_run:
             raise GateError("a replay needs transactions, which the embedded broker lacks")
+        if (
+            not self._dry_run
+            and topics.has(self._outputs.use)
+            and topics.existing(self._outputs.use).is_compacted
+        ):
+            raise GateError(
+                f'"{self._outputs.use}" is compacted, so an old record would replace a newer '
+                "value, or undo its deletion. Send the records through the input again instead"
+            )
+        for table in follow_tables(self._gate, self._settings):
+            table.close()
         held = topics.existing(self.topic)
-        spans = [
-            scanner.span((self.topic, n), self._selection.since) for n in range(held.partitions)
-        ]
+        spans = [scanner.span((self.topic, n)) for n in range(held.partitions)]
         sender = None
         if not self._dry_run:
             source = topics.existing(self._input) if topics.has(self._input) else held
@@ -140,20 +155,22 @@ class Replay:
             try:
                 own = dict(headers or ())
                 source = msgspec.json.decode(own[SOURCE_HEADER], type=_Source)
-                defects = msgspec.json.decode(own[QUALITY_HEADER], type=_Quality).defects
+                quality = msgspec.json.decode(own[QUALITY_HEADER], type=_Quality)
             except (KeyError, TypeError, msgspec.DecodeError):
                 source = None
             if source is None or (source.topic, source.partition) != (self._input, run.partition):
                 outcomes[FOREIGN] += 1
-            elif self._selection.takes(timestamp, defects):
-                origins[at] = source.offset
-            else:
+            elif not self._selection.takes(timestamp, quality.defects):
                 outcomes[FILTERED_OUT] += 1
+            elif quality.history:
+                outcomes[HELD_BY_HISTORY] += 1
+            else:
+                origins[at] = source.offset
 
         # The rules, the headers and the events all see the record where it first was.
         run = run.only(origins)
         original = dataclasses.replace(run, topic=self._input, offsets=list(origins.values()))
-        original.judge(self._gate, deadline=math.inf)
+        original.judge(self._gate, self._gate.new_memory(advances=False), math.inf)
         usable: dict[int, bytes] = {}
         for at, verdict in enumerate(original.verdicts):
             # With the timestamp, since a topic that is deleted and made again reuses its offsets.

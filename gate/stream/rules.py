@@ -7,6 +7,7 @@ from gate.quality import Gate
 from gate.quality.abort import AbortWatch
 from gate.quality.unseen import UnseenFields
 from gate.stream.events import EventFormat
+from gate.stream.references import FollowedTable
 from gate.stream.settings import RunSettings
 from gate.stream.writer import Writer
 
@@ -26,6 +27,19 @@ class Rules:
         }
         self.abort = AbortWatch(gate.pack.abort)
         self.unseen = UnseenFields(gate.fields)
+        self.followed = follow_tables(gate, settings)
+
+    def close(self) -> None:
+        for table in self.followed:
+            table.close()
+
+
+def follow_tables(gate: Gate, settings: RunSettings) -> list[FollowedTable]:
+    return [
+        FollowedTable(table, table.settings.topic, settings.cluster, settings.group_id)
+        for table in gate.pack.tables.values()
+        if table.settings.topic
+    ]
 
 
 class FileWatch:

@@ -1,14 +1,13 @@
-"""Reads a partition up to an offset, outside any group and without committing."""
+"""Reads a partition up to an offset, or follows it, outside any group."""
 
 import time
 from collections.abc import Iterator
 from typing import Any
 
-from confluent_kafka import KafkaError, KafkaException, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
 from gate.stream.batch import Partition
 from gate.stream.clients import REQUEST_SECONDS, Cluster
-from gate.stream.reader import offsets_at
 
 _BATCH = 5000
 _SILENCE_SECONDS = 60.0
@@ -17,21 +16,39 @@ _SILENCE_SECONDS = 60.0
 class Scanner:
     def __init__(self, cluster: Cluster, group: str) -> None:
         """The client insists on a group's name, but never joins it."""
+        self._cluster, self._group = cluster, group
         self._consumer = cluster.consumer(
-            group, **{"enable.partition.eof": True, "fetch.wait.max.ms": 10}
+            group, **{"enable.partition.eof": True, "fetch.wait.max.ms": 20}
         )
+        self._peeker: Consumer | None = None
 
     def close(self) -> None:
         self._consumer.close()
+        if self._peeker:
+            self._peeker.close()
 
-    def span(self, place: Partition, since: int | None = None) -> range:
-        """The offsets that are committed now, from the first with a time of `since` or later."""
-        partition = TopicPartition(*place)
-        start, end = self._consumer.get_watermark_offsets(partition, REQUEST_SECONDS)
-        return range(
-            start if since is None else offsets_at(self._consumer, [partition], since)[0].offset,
-            end,
-        )
+    def span(self, place: Partition, *, with_open_transactions: bool = False) -> range:
+        """The partition's offsets. To read up to an open transaction is to wait for its end."""
+        asker = self._consumer
+        if with_open_transactions:
+            peeking = {"isolation.level": "read_uncommitted"}
+            asker = self._peeker = self._peeker or self._cluster.consumer(self._group, **peeking)
+        return range(*asker.get_watermark_offsets(TopicPartition(*place), REQUEST_SECONDS))
+
+    def partitions(self, topic: str) -> int:
+        try:
+            return len(self._consumer.list_topics(topic, timeout=1).topics[topic].partitions)
+        except KafkaException:
+            return 0
+
+    def follow(self, positions: list[TopicPartition]) -> None:
+        self._consumer.assign(positions)
+
+    def arrived(self, limit: int) -> list[Any]:
+        """What has come on the followed partitions. Also renews the clients' tokens."""
+        if self._peeker:
+            self._peeker.poll(0)
+        return [each for each in self._consumer.consume(limit, 0) if not each.error()]
 
     def batches(self, place: Partition, span: range) -> Iterator[list[Any]]:
         if not span:

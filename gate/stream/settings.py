@@ -1,6 +1,7 @@
 """How one gate is set up to run."""
 
 import re
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -8,6 +9,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from gate.errors import UsageError
+from gate.quality.pack import Pack
 from gate.stream.clients import Cluster
 
 INPUT = "{input}"
@@ -40,6 +42,8 @@ class RunSettings:
     observe: bool = False
 
     def __post_init__(self) -> None:
+        if not self.prefix or self.group == "":
+            raise UsageError("--prefix and --group cannot be empty")
         roles: dict[str, str] = dict.fromkeys(self.inputs, "an input")
         for topic in self.inputs:
             for role, output in self.outputs(topic)._asdict().items():
@@ -56,7 +60,11 @@ class RunSettings:
             # A default drawn from the inputs would change with them, and read everything again.
             raise UsageError("several inputs need a consumer group's name: add --group")
         if self.start not in ("beginning", "end"):
-            parse_time(self.start, "--start takes beginning, end or")
+            start = parse_time(self.start, "--start takes beginning, end or")
+            if start > time.time() * 1000:
+                raise UsageError(
+                    f"--start {self.start} is in the future; to skip everything, say end"
+                )
 
     @property
     def group_id(self) -> str:
@@ -67,10 +75,25 @@ class RunSettings:
         patterns = (self.names.get(role) or f"{self.prefix}.{role}" for role in Outputs._fields)
         return Outputs(*(pattern.replace(INPUT, topic) for pattern in patterns))
 
-    def written(self, topic: str) -> dict[str, str]:
-        """The outputs that this gate writes to, by role."""
+    def state_topic(self, topic: str) -> str:
+        """State goes with a group's offsets, so any group but the default has its own topic."""
+        name = f"{self.prefix.replace(INPUT, topic)}.state"
+        if self.group_id != f"gate.{self.prefix.replace(INPUT, topic)}":
+            name += "." + re.sub(r"[^A-Za-z0-9._-]", "-", self.group_id)
+        return name if INPUT in self.prefix else f"{name}.{topic}"
+
+    def roster_topic(self, topic: str) -> str:
+        return f"{self.state_topic(topic)}.roster"
+
+    def written(self, topic: str, pack: Pack | None = None) -> dict[str, str]:
+        """The topics that this gate writes to, by role."""
         outputs = self.outputs(topic)
-        return {"events": outputs.events} if self.observe else outputs._asdict()
+        topics = {"events": outputs.events} if self.observe else outputs._asdict()
+        if pack and pack.layout:
+            topics["state"] = self.state_topic(topic)
+        if pack and pack.silence and pack.silence.settings.expect:
+            topics["roster"] = self.roster_topic(topic)
+        return topics
 
 
 def parse_time(text: str, option: str) -> int:

@@ -24,6 +24,7 @@ class Counts:
     """Records by the first of the bounds that their latency is within."""
     latency_seconds: float = 0.0
     missed: Counter[str] = field(default_factory=Counter)
+    evictions: Counter[str] = field(default_factory=Counter)
     happenings: Counter[str] = field(default_factory=Counter)
 
     def add_latency(self, seconds: float, records: int) -> None:
@@ -36,6 +37,7 @@ class Counts:
         self.latencies += other.latencies
         self.latency_seconds += other.latency_seconds
         self.missed += other.missed
+        self.evictions += other.evictions
         self.happenings += other.happenings
 
     def overall(self) -> Totals:
@@ -65,6 +67,7 @@ class Status:
     is_ready: bool = False
     last_turn: float = field(default_factory=time.monotonic)
     workers: int = 1
+    state_entries: int = 0
 
     @property
     def is_alive(self) -> bool:
@@ -98,7 +101,8 @@ def combined(past: Counts, workers: Iterable[Status]) -> Status:
         whole.rules_are_stale |= each.rules_are_stale
         whole.is_ready |= each.is_ready
         whole.last_turn = min(whole.last_turn, each.last_turn)
-        whole.workers += 1
+        whole.workers += each.workers
+        whole.state_entries += each.state_entries
         if each.unseen_fields is not None:
             known = whole.unseen_fields
             whole.unseen_fields = (

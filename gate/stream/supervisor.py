@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import dataclasses
 import logging
 import multiprocessing
 import signal
@@ -12,7 +13,7 @@ from dataclasses import dataclass, field
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
-from gate.errors import GateError, RulesError
+from gate.errors import GateError
 from gate.stream.status import Counts, Status, combined
 from gate.stream.worker import Worker
 
@@ -22,8 +23,9 @@ _STOP_SECONDS = 60.0
 
 log = logging.getLogger("gate")
 
-MakeWorker = Callable[[str], Worker]
-"""Is pickled, and called in the new process with the worker's name."""
+Files = dict[str, bytes]
+MakeWorker = Callable[[str, Files], Worker]
+"""Is pickled, and called in the new process with the worker's name and the last good pack."""
 
 
 @dataclass
@@ -31,12 +33,13 @@ class _Slot:
     name: str
     process: BaseProcess | None = None
     pipe: Connection | None = None
-    status: Status = field(default_factory=Status)
+    status: Status = field(default_factory=lambda: Status(workers=0))
     not_before: float = 0.0
 
 
 class Supervisor:
-    def __init__(self, make_worker: MakeWorker, names: list[str]) -> None:
+    def __init__(self, make_worker: MakeWorker, names: list[str], pack: Files) -> None:
+        self._pack = pack
         self.stopping = threading.Event()
         self.reload_requested = False
         self._make_worker = make_worker
@@ -49,7 +52,7 @@ class Supervisor:
 
     def snapshot(self) -> Status:
         with self._lock:
-            return combined(self._past, (slot.status for slot in self._slots if slot.process))
+            return combined(self._past, (slot.status for slot in self._slots))
 
     def run(self) -> None:
         """A worker that dies is replaced. One that stops for a reason stops them all."""
@@ -75,12 +78,11 @@ class Supervisor:
         context = multiprocessing.get_context("spawn")
         slot.pipe, theirs = context.Pipe()
         process = context.Process(
-            target=_serve, args=(self._make_worker, slot.name, theirs, self._halted)
+            target=_serve, args=(self._make_worker, slot.name, self._pack, theirs, self._halted)
         )
         process.start()
         theirs.close()
-        with self._lock:
-            slot.process, slot.status = process, Status()
+        slot.process = process
         log.info("Worker %s is process %d", slot.name, process.pid)
 
     def _tell_all(self, order: str) -> None:
@@ -100,8 +102,8 @@ class Supervisor:
                 continue
             if isinstance(news, Status):
                 slots[pipe].status = news
-            elif isinstance(news, RulesError):
-                log.error("Worker %s waits for a pack that loads: %s", slots[pipe].name, news)
+            elif isinstance(news, dict):
+                self._pack = news
             else:
                 self._failure = self._failure or news
                 self.stopping.set()
@@ -120,16 +122,22 @@ class Supervisor:
                 self._past.happenings["worker_restarts"] += 1
             self._past.add(slot.status.counts)
             slot.process = slot.pipe = None
+            # Its lag and its last turn stand until a successor reports, so a crash loop shows.
+            slot.status = dataclasses.replace(
+                slot.status, counts=Counts(), workers=0, is_ready=False, state_entries=0
+            )
         slot.not_before = time.monotonic() + _RESTART_SECONDS
 
 
-def _serve(make_worker: MakeWorker, name: str, pipe: Connection, halted: ctypes.c_bool) -> None:
+def _serve(
+    make_worker: MakeWorker, name: str, pack: Files, pipe: Connection, halted: ctypes.c_bool
+) -> None:
     # A terminal or a service manager signals the whole group. The supervisor decides what follows.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
     ending: list[object] = []
     try:
-        worker = make_worker(name)
+        worker = make_worker(name, pack)
         worker.halted = halted
         finished = threading.Event()
         liaison = threading.Thread(target=_liaise, args=(worker, pipe, finished), daemon=True)
@@ -149,7 +157,11 @@ def _serve(make_worker: MakeWorker, name: str, pipe: Connection, halted: ctypes.
 
 def _liaise(worker: Worker, pipe: Connection, finished: threading.Event) -> None:
     try:
+        version = worker.rules.gate.version
         while not finished.is_set():
+            if (gate := worker.rules.gate).version != version:
+                version = gate.version
+                pipe.send(gate.pack.contents)
             pipe.send(worker.status.snapshot())
             if pipe.poll(_REPORT_SECONDS):
                 if pipe.recv() == "reload":

@@ -17,6 +17,8 @@ log = logging.getLogger("gate")
 
 HEADER_ROOM = 64 * 1024
 _DEFAULT_BATCH_BYTES = 1_000_000
+_BOOKS = ("released", "state", "roster")
+"""The gate's own topics, which keep the latest value of each key for ever."""
 _NO_LIMIT = str(2**63 - 1)
 _INHERITED = ("min.insync.replicas", "retention.ms", "retention.bytes")
 _INHERITED_WHEN_COMPACTED = ("cleanup.policy", "delete.retention.ms", "min.compaction.lag.ms")
@@ -208,8 +210,9 @@ def _config_for(role: str, source: Topic) -> dict[str, str]:
         _INHERITED_WHEN_COMPACTED if role == "use" and source.is_compacted else ()
     )
     config |= {key: source.config[key] for key in inherited if key in source.config}
-    if role == "released":
-        config["cleanup.policy"] = "compact"
+    if role in _BOOKS:
+        # Short segments, since a restore reads whatever compaction has not yet reached.
+        config |= {"cleanup.policy": "compact", "segment.bytes": str(2 * LARGEST_RECORD)}
     return config | {key: _NO_LIMIT for key in _TIMESTAMP_LIMITS if key in source.config}
 
 
@@ -217,9 +220,9 @@ def _check(output: Topic, role: str, source: Topic) -> None:
     def refuse(problem: str, fix: str) -> GateError:
         return GateError(f'the topic "{output.name}" {problem}; set its {fix}')
 
-    if role == "released":
+    if role in _BOOKS:
         if output.config.get("cleanup.policy") != "compact":
-            raise refuse("would forget which records were released", "cleanup.policy to compact")
+            raise refuse("would forget what the gate has noted", "cleanup.policy to compact")
     elif output.is_compacted and not (role == "use" and source.is_compacted):
         raise refuse(
             "is compacted, and would lose records that share a key", "cleanup.policy to delete"
@@ -232,7 +235,7 @@ def _check(output: Topic, role: str, source: Topic) -> None:
         raise refuse(
             "may lose committed records with its leader", "unclean.leader.election.enable to false"
         )
-    if output.largest_batch < source.largest_batch and role != "released":
+    if output.largest_batch < source.largest_batch and role not in _BOOKS:
         log.warning('The topic "%s" has a lower max.message.bytes than its input', output.name)
     if output.config.get("message.timestamp.type") == "LogAppendTime" and role != "events":
         log.warning('The topic "%s" uses LogAppendTime, and will not keep timestamps', output.name)

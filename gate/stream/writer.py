@@ -14,6 +14,7 @@ from gate.stream.settings import Outputs
 
 QUALITY_HEADER = f"{OWN_HEADERS}quality"
 SOURCE_HEADER = f"{OWN_HEADERS}source"
+CORRECTED_HEADER = f"{OWN_HEADERS}corrected"
 
 Produce = Callable[..., Any]
 Recipe = tuple[str | None, tuple[str, bytes], tuple[bytes, ...]]
@@ -68,6 +69,9 @@ class Writer:
             topic, quality, starts = recipes(verdict.profile) or self._recipe(verdict.profile)
             if topic:
                 own = [quality, (SOURCE_HEADER, source % offset)]
+                if verdict.correction:
+                    value = verdict.correction.value
+                    own.append((CORRECTED_HEADER, verdict.correction.old_values))
                 # Positional, which the client parses faster. The two Nones are callbacks.
                 produce(
                     topic,

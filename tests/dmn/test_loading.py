@@ -71,6 +71,10 @@ def test_a_broken_decision_is_listed_and_gives_null_and_no_pack_loads_with_it(tm
         ([decision("A", "B", ["B"]), decision("B", "A", ["A"])], 'a cycle: "A" -> "B" -> "A"'),
         ([decision("A", "1", ["A"])], 'a cycle: "A" -> "A"'),
         ([decision("A", "1", ["Gone"])], '"#_Gone", which is not in the model'),
+        ([decision("A", "1"), decision("B", "A")], 'reads "A" without requiring it'),
+        ([decision("A", table(["x"], [["> 1 and < 5", "1"]]))], "use a range"),
+        ([decision("A", table(["x"], [['"a" or "b"', "1"]]))], "use commas"),
+        ([decision("A", table(["x"], [["not null", "1"]]))], "write `not(null)`"),
         ([decision("A", "")], "no logic"),
         ([decision("A", literal("x", expressionLanguage="python"))], "written in python"),
         ([decision("A", "${x > 1}")], "looks like JUEL"),
@@ -123,6 +127,9 @@ def test_imports_come_from_the_models_folder_only(tmp_path):
     library.rename(tmp_path / "pack/lib.dmn")
     assert load_model(main).evaluate({"x": 2}) == {"A": 5, "lib.Twice": 4}
     assert load_model(main).decide("A", {"lib": {"x": 3}}) == 7
+    write_model(tmp_path / "pack/backup.dmn", decision("Twice", "0"), namespace="urn:lib")
+    with pytest.raises(RulesError, match=r"backup.dmn or .*lib.dmn"):
+        load_model(main)
 
 
 def test_decide_evaluates_only_what_is_required(tmp_path):

@@ -1,4 +1,5 @@
 from datetime import UTC, date, datetime
+from decimal import Decimal
 
 import pytest
 from hypothesis import given, settings
@@ -73,6 +74,7 @@ def test_no_match_gives_the_default(model_of, policy):
         ("date", "01/02/2026", None),
         ("date and time", "2026-01-31 11:00+0100", datetime(2026, 1, 31, 10, tzinfo=UTC)),
         ("string", 1.5, "1.5"),
+        ("string", Decimal("1.50"), "1.50"),
         ("string", True, "true"),
         ("string", [1, 2], None),
     ],

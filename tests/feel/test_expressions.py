@@ -9,7 +9,7 @@ import gate
 from gate import feel
 from gate.feel.comparison import equal
 from gate.feel.functions import BUILTINS
-from gate.feel.limits import LIMIT_ERRORS, start_clock
+from gate.feel.limits import LIMIT_ERRORS, reset_clock
 from gate.feel.standalone import compile_text
 from gate.feel.values import to_literal
 
@@ -21,7 +21,7 @@ EXAMPLES = [signature.example for each in BUILTINS.values() for signature in eac
 @pytest.mark.parametrize(("expression", "expected"), CASES)
 def test_an_expression_has_its_value(expression, expected):
     assert to_literal(feel.evaluate(expression)) == expected
-    start_clock()
+    reset_clock()
     try:
         unoptimised = compile_text(expression, as_tests=False, optimise=False)({}, None)
     except LIMIT_ERRORS:

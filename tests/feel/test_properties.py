@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from gate import RulesError, feel
 from gate.feel.comparison import identity
 from gate.feel.functions import BUILTINS
-from gate.feel.limits import LIMIT_ERRORS, LimitError, start_clock
+from gate.feel.limits import LIMIT_ERRORS, LimitError, reset_clock
 from gate.feel.standalone import compile_text
 from gate.feel.values import KINDS, to_json
 from tests.support.strategies import EXTREMES, expressions, records
@@ -24,7 +24,7 @@ SAMPLES = [
 
 
 def outcome(compiled, record):
-    start_clock()
+    reset_clock()
     try:
         return identity(compiled(record, None))
     except LIMIT_ERRORS:
@@ -54,7 +54,7 @@ def test_a_built_in_takes_any_arguments_and_gives_the_kind_that_it_declares(name
     for count in (1, 2, 3):
         if any(each.takes(count) for each in function.signatures):
             for arguments in itertools.product(SAMPLES, repeat=count):
-                start_clock()
+                reset_clock()
                 result = function(*arguments)
                 assert result is None or KINDS[type(result)] in declared
                 assert to_json(result)

@@ -270,3 +270,49 @@ def test_the_fast_path_gives_the_plain_paths_verdict_on_any_json(both_ways, valu
         encoded = msgspec.json.Encoder(decimal_format="number").encode(record)
         assert quick.check(encoded) == quick.check(record) == plain.check(encoded)
         assert quick.check(encoded).profile.header == plain.check(encoded).profile.header
+
+
+def test_a_limit_in_a_helper_lets_no_text_of_the_record_into_the_profile(tmp_path):
+    elements = [
+        decision("Helper", "count(for i in 1..n return i)"),
+        decision("Rule", 'if Helper > 0 then "fine" else name', ["Helper"]),
+        decision("Assessment", "Rule", ["Rule"]),
+        decision("Top", ALWAYS_USE, ["Assessment"]),
+    ]
+    judge = Gate.load(write_pack(tmp_path, *elements, settings='[scales]\nRule = ["fine"]'))
+    assert "secret" not in repr(judge.check({"n": 10**10, "name": "secret"}).profile)
+
+
+def test_each_record_gets_its_own_time_however_the_rules_loop(tmp_path):
+    judge = one_rule(
+        tmp_path,
+        "sort(x, function(a, b) a < b)[1] = 1 and (every i in 1..n, j in 1..n satisfies true)",
+    )
+    assert ids(judge.check({"x": [2, 1], "n": 900_000})) == ["gate.limit"]
+    assert ids(judge.check({"x": [2, 1], "n": 1})) == []
+
+
+@pytest.mark.parametrize(
+    ("rule", "x"),
+    [
+        ("count(distinct values(x)) > 0", [n * (2**61 - 1) for n in range(100_000)]),
+        ("count(for i in 1..9000 return x + string(i)) > 0", "a" * 900_000),
+        ('matches(x, "[0-9a-f]{8192}[0-9a-f]{8192}[x-z]")', "a" * 5_000_000),
+    ],
+    ids=range(3),
+)
+def test_work_that_only_looks_small_reaches_a_limit(tmp_path, rule, x):
+    assert ids(one_rule(tmp_path, rule).check({"x": x})) == ["gate.limit"]
+
+
+def test_a_shared_verdicts_lists_cannot_be_changed_and_a_default_may_be_null(tmp_path):
+    listed = table(["Rule"], [["true", "1"]], "COLLECT", default='split(string(Rule), ",")')
+    elements = (
+        decision("Rule", "x > 0"),
+        decision("List", listed, ["Rule"]),
+        decision("Top", ALWAYS_USE, ["List"]),
+    )
+    judge = Gate.load(write_pack(tmp_path, *elements))
+    assert judge.check({"x": object()}).results["List"] is None
+    with pytest.raises(TypeError):
+        judge.check({"x": 1}).results["List"].append(2)

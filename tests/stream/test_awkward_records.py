@@ -109,8 +109,15 @@ def test_aborted_input_never_passes_and_is_not_missed(kafka, topic, pack):
             (producer.commit_transaction if level % 2 else producer.abort_transaction)()
             gate.until_committed(count // 2 + 1)
         gate.until(lambda: [each.value for each in gate.samples("gate_consumer_lag")] == [0])
+        gate.until(lambda: committed_offset(kafka, topic) == 10)
+        assert gate.stop() == 0
+    for deleted in kafka.admin.delete_records([TopicPartition(topic, 0, 10)]).values():
+        deleted.result()
+    send(kafka.address, topic, levels(17))
+    with RunningGate(kafka.address, pack, topic) as gate:
+        gate.until_committed(1)
         assert gate.metric("gate_missed_records_total") == 0
-    assert values(kafka.address, f"{topic}.use") == levels(11, 13, 15)
+    assert values(kafka.address, f"{topic}.use") == levels(11, 13, 15, 17)
 
 
 def test_records_that_retention_took_are_counted(kafka, topic, pack):

@@ -13,6 +13,11 @@ def test_no_fault_loses_repeats_or_reorders_anything(java):
     assert findings.faults == {}
 
 
+def test_history_and_corrections_are_those_of_an_undisturbed_run(kafka, name):
+    plan = ["kill", "kill", "kill", "leave", "freeze", "add_partition"]
+    assert faults.run(kafka, plan, 150_000, scenario="sensors", topic=name).faults == {}
+
+
 def test_without_transactions_the_audit_finds_repeats_and_no_loss(kafka, name):
     findings = faults.run(kafka, ["kill"] * 6, 1_200_000, topic=name, delivery="at-least-once")
     assert findings.faults["records repeated"] > 0

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from loadtest import faults
 from tests.support.models import level_pack
 from tests.support.streams import RunningGate, events, levels, send, values
 
@@ -55,6 +56,34 @@ def test_workers_share_one_endpoint_and_a_dead_one_is_replaced(kafka, name, pack
         assert gate.metric("gate_records_total") == 80
         assert gate.stop() == 0
     assert sorted(values(kafka.address, f"{name}.use")) == levels(*range(100, 180))
+
+
+def test_a_worker_that_starts_while_the_pack_is_broken_runs_the_last_good_rules(kafka, topic, pack):
+    with RunningGate(kafka.address, pack, topic, "--workers", "2", *faults.GATE_SETTINGS) as gate:
+        gate.until(lambda: len(events(kafka.address, topic, "started")) == 2)
+        level_pack(pack, low=50)
+        gate.until(lambda: gate.metric("gate_reloads_total") == 2)
+        (pack / "gate.toml").write_text("[[[")
+        gate.until(lambda: gate.metric("gate_reload_failures_total") == 2)
+        for pid in re.findall(r"is process (\d+)", gate.log):
+            os.kill(int(pid), signal.SIGKILL)
+        send(kafka.address, topic, levels(20, 60))
+        gate.until_committed(2)
+        gate.until(lambda: gate.metric("gate_reload_failures_total") == 4)
+        assert gate.metric("gate_rules_stale") == 1
+        assert gate.stop() == 0
+    assert values(kafka.address, f"{topic}.use") == levels(60)
+
+
+def test_an_output_that_is_deleted_is_made_again(kafka, topic, pack):
+    with RunningGate(kafka.address, pack, topic) as gate:
+        send(kafka.address, topic, levels(20))
+        gate.until_committed(1)
+        kafka.admin.delete_topics([f"{topic}.use"])[f"{topic}.use"].result()
+        gate.until(lambda: f"{topic}.use" not in kafka.admin.list_topics().topics)
+        send(kafka.address, topic, levels(21))
+        gate.until_committed(2)
+    assert values(kafka.address, f"{topic}.use") == levels(21)
 
 
 def config_map(folder, version, low):

@@ -55,7 +55,7 @@ def test_any_mix_of_filters_releases_each_record_once(kafka, name, replay):
     assert f"{name}.use.released" not in kafka.admin.list_topics().topics
     assert outcomes(command, "--defect", "other") == {"filtered out": 4}
     window = ["--since", "2023-11-14T22:13:23Z", "--until", "2023-11-14T22:13:24Z"]
-    assert outcomes(command, *window) == {"released": 1, "filtered out": 1}
+    assert outcomes(command, *window) == {"released": 1, "filtered out": 3}
     assert outcomes(command, "--defect", "too-low") == {
         "released": 2,
         "already released": 1,
@@ -122,3 +122,11 @@ def test_crashes_and_concurrent_runs_release_each_record_once(kafka, name, repla
     assert sorted(json.loads(value)["n"] for value in values(kafka.address, f"{name}.use")) == list(
         range(count)
     )
+
+
+def test_nothing_is_released_into_a_compacted_topic(kafka, name, pack):
+    kafka.create(f"{name}.cleanse")
+    kafka.create(f"{name}.use", 1, {"cleanup.policy": "compact"})
+    command = [*GATE, "replay", pack, "--input", f"{name}.cleanse", "--bootstrap", kafka.address]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 1 and "newer value" in result.stderr

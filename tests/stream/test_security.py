@@ -119,7 +119,7 @@ def test_a_wrong_password_is_reported_and_not_shown(secured, name, pack):
 
 
 def test_a_password_in_a_malformed_setting_is_not_shown(pack):
-    command = [*GATE, "run", pack, "--input", "t", "-X", f"sasl.password:{PASSWORD}"]
+    command = [*GATE, "run", pack, "--input", "t", "-X", f"sasl.password: {PASSWORD}=="]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 2 and PASSWORD not in result.stderr
 

@@ -13,6 +13,15 @@ def get_value(m: Context, key: str) -> Value:
     return m.get(key)
 
 
+@builtin("get value", 'get value({a: {b: 1}}, ["a", "b"])', "1")
+def get_nested(m: Context, keys: list[str]) -> Value:
+    """The entry of a nested context. This form is not in the standard."""
+    found: Value = m
+    for key in keys:
+        found = found.get(key) if type(found) is dict and type(key) is str else None
+    return found if keys else null(Cause.BAD_VALUE)
+
+
 @builtin("get entries", "get entries({a: 1})", '[{key: "a", value: 1}]')
 def get_entries(m: Context) -> list[Context]:
     """The entries as a list."""

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import logging
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
@@ -31,12 +32,17 @@ def _adapt(name: str, function: Callable[..., object]) -> Builtin:
     if name in BUILTINS:
         raise UsageError(f'"{name}" is a built-in function; give yours another name')
 
+    failures: set[type] = set()
+
     @functools.wraps(function)
     def guarded(*arguments: Value) -> Value:
         try:
             # Copies, since other rules go on to read the same lists and contexts.
             return from_python(function(*map(from_python, arguments)))
-        except Exception:
+        except Exception as error:
+            if type(error) not in failures:  # Once for each kind, since every record may fail.
+                failures.add(type(error))
+                logging.getLogger("gate").warning('The function "%s" failed', name, exc_info=True)
             return null(Cause.FUNCTION_FAILED)
 
     try:

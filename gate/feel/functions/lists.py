@@ -11,8 +11,9 @@ from gate.feel.causes import Cause, null, unfit
 from gate.feel.comparison import identity
 from gate.feel.functions.numeric import sqrt
 from gate.feel.functions.registry import Body, builtin
-from gate.feel.limits import check_items
+from gate.feel.limits import check_items, ticking
 from gate.feel.numbers import NUMBER_TYPES, Number
+from gate.feel.runtime import invoke
 from gate.feel.values import Function, Value
 
 _PLUS = arithmetic.OPERATORS["+"]
@@ -40,6 +41,10 @@ def _on_numbers(body: Callable[[list[Number]], Any]) -> Callable[[list[Value]], 
     return checked
 
 
+def _are_numbers(items: list[Value]) -> bool:
+    return bool(items) and NUMBER_TYPES.issuperset(map(type, items))
+
+
 def _index(items: list[Value], position: Number) -> int | None:
     place = numbers.truncate(position)
     if not 1 <= abs(place) <= len(items):
@@ -62,6 +67,8 @@ def _extreme(items: list[Value], beats: Callable[[Value, Value], bool | None]) -
 @builtin("list contains", "list contains([1, null], null)", "true")
 def list_contains(list_: list[Value], element: Value) -> bool:
     """Whether an item equals the element."""
+    if element is None or type(element) is str:
+        return element in list_
     return identity(element) in map(identity, list_)
 
 
@@ -80,13 +87,13 @@ def is_empty(list_: list[Value]) -> bool:
 @_aggregate("min", "3, 1, 2", "1")
 def minimum(list_: list[Value]) -> Value:
     """The least item."""
-    return _extreme(list_, comparison.less)
+    return min(list_) if _are_numbers(list_) else _extreme(list_, comparison.less)
 
 
 @_aggregate("max", "3, 1, 2", "3")
 def maximum(list_: list[Value]) -> Value:
     """The greatest item."""
-    return _extreme(list_, comparison.greater)
+    return max(list_) if _are_numbers(list_) else _extreme(list_, comparison.greater)
 
 
 @_aggregate("sum", "1, 2.5", "3.5")
@@ -133,7 +140,7 @@ def stddev(list_: list[Value]) -> Number | None:
 @_on_numbers
 def mode(list_: list[Number]) -> list[Number] | None:
     """The most frequent numbers, in ascending order."""
-    counts = Counter(list_)
+    counts = Counter(ticking(list_))
     most = max(counts.values(), default=0)
     return sorted(number for number, times in counts.items() if times == most)
 
@@ -198,7 +205,7 @@ def replace_at(list_: list[Value], position: Number, newItem: Value) -> list[Val
 @builtin("list replace", "list replace([1, 7], function(item, new) item < new, 5)", "[5, 7]")
 def replace_where(list_: list[Value], match: Function, newItem: Value) -> list[Value] | None:
     """The list with another item wherever `match(item, newItem)` is true."""
-    answers = [match.call((item, newItem), {}) for item in list_]
+    answers = [invoke(match, (item, newItem), {}) for item in list_]
     if any(type(answer) is not bool for answer in answers):
         return unfit(*answers)
     return [newItem if answer else item for answer, item in zip(answers, list_, strict=True)]
@@ -227,7 +234,7 @@ def union(*list_: list[Value]) -> list[Value]:
 def distinct_values(list_: list[Value]) -> list[Value]:
     """The items, each once."""
     first: dict[object, Value] = {}
-    for item in list_:
+    for item in ticking(list_):
         first.setdefault(identity(item), item)
     return list(first.values())
 
@@ -235,7 +242,7 @@ def distinct_values(list_: list[Value]) -> list[Value]:
 @builtin("duplicate values", "duplicate values([1, 2, 1])", "[1]", standard=False)
 def duplicate_values(list_: list[Value]) -> list[Value]:
     """The items that occur more than once."""
-    counts = Counter(map(identity, list_))
+    counts = Counter(map(identity, ticking(list_)))
     return [item for item in distinct_values(list_) if counts[identity(item)] > 1]
 
 
@@ -264,7 +271,7 @@ def sort(list_: list[Value], precedes: Function | None = None) -> list[Value] | 
 
     def compare(a: Value, b: Value) -> int:
         nonlocal undecided
-        before = precedes.call((a, b), {}) if precedes else comparison.less(a, b)
+        before = invoke(precedes, (a, b), {}) if precedes else comparison.less(a, b)
         undecided |= type(before) is not bool
         return -1 if before is True else 1
 

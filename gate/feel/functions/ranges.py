@@ -8,7 +8,7 @@ from typing import Any
 from gate.feel import comparison, iso8601, numbers
 from gate.feel.causes import Cause, null, unfit
 from gate.feel.functions.registry import BUILTINS, builtin
-from gate.feel.values import Range, Value
+from gate.feel.values import Range, Value, kind_of
 
 _ENDPOINT = r'\s*+((?:[^".]|"[^"]*+"|\.(?!\.))*+)'
 _RANGE = re.compile(rf"\s*+([\[(\]]){_ENDPOINT}\.\.{_ENDPOINT}")
@@ -114,7 +114,7 @@ def range_from(from_: str) -> Range | None:
     if match is None or text[-1] not in "])[":
         return null(Cause.BAD_VALUE)
     start, end = _endpoint(match[2].strip()), _endpoint(match[3].strip())
-    if not comparison.at_most(start, end):
+    if kind_of(start) is not kind_of(end) or not comparison.at_most(start, end):
         return null(Cause.BAD_VALUE)
     return Range(start, end, match[1] == "[", text[-1] == "]")
 

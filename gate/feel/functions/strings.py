@@ -84,7 +84,10 @@ def matches(input_: str, pattern: str, flags: str | None = None) -> bool | None:
 
 
 def _replacer(pattern: str, replacement: str, flags: str | None = None) -> Callable[[str], str]:
-    compiled = compile_pattern(pattern, flags or "")
+    return _replacing(compile_pattern(pattern, flags or ""), replacement)
+
+
+def _replacing(compiled: Pattern, replacement: str) -> Callable[[str], str]:
     groups = compiled.guarded.groups
 
     def replace_all(text: str) -> str:
@@ -110,11 +113,15 @@ def _replacer(pattern: str, replacement: str, flags: str | None = None) -> Calla
 @builtin("replace", r'replace("31/10", "(\d+)/(\d+)", "$2-$1")', '"10-31"', prepare=_replacer)
 def replace(input_: str, pattern: str, replacement: str, flags: str | None = None) -> str | None:
     """Replaces every match of a regular expression. `$1` stands for its first group."""
-    return _valid(pattern, flags) and _replacer(pattern, replacement, flags)(input_)
+    compiled = _valid(pattern, flags)
+    return compiled and _replacing(compiled, replacement)(input_)
 
 
 def _splitter(delimiter: str) -> Callable[[str], list[str]]:
-    compiled = compile_pattern(delimiter)
+    return _splitting(compile_pattern(delimiter))
+
+
+def _splitting(compiled: Pattern) -> Callable[[str], list[str]]:
     step, up_to, quick = compiled.guarded.groups + 1, compiled.quick_up_to, compiled.quick
 
     def split_text(text: str) -> list[str]:
@@ -127,7 +134,8 @@ def _splitter(delimiter: str) -> Callable[[str], list[str]]:
 @builtin("split", 'split("a; b;c", "; ?")', '["a", "b", "c"]', prepare=_splitter)
 def split(string: str, delimiter: str) -> list[str] | None:
     """The parts between the matches of a regular expression."""
-    return _valid(delimiter) and _splitter(delimiter)(string)
+    compiled = _valid(delimiter)
+    return compiled and _splitting(compiled)(string)
 
 
 @builtin("string join", 'string join(["a", null, "b"], "-")', '"a-b"')
@@ -172,7 +180,7 @@ def extract(string: str, pattern: str) -> list[str] | None:
 def _valid(pattern: str, flags: str | None = None) -> Any:
     """The compiled pattern, or null."""
     try:
-        compiled: Pattern = compile_pattern(pattern, flags or "")
+        compiled: Pattern = compile_pattern(pattern, flags or "", computed=True)
     except PatternError:
         return null(Cause.BAD_VALUE)
     return compiled

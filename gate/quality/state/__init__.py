@@ -1,0 +1,1 @@
+"""What rules remember: each key's history, and the values that were seen."""

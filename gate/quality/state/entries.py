@@ -1,0 +1,106 @@
+"""A key's history as JSON: `{"time": ms, "<track>": [oldest, ..., latest]}`.
+
+A track is named after a digest of its expression, so it outlives any change of rules that leaves
+the expression alone. One that the rules no longer read is dropped when its key is next written.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+
+from gate.dmn.steps import Step
+from gate.feel import iso8601
+from gate.feel.limits import LIMIT_ERRORS
+from gate.feel.values import KINDS, Kind, Value, to_text
+
+MAX_VALUE_BYTES = 1000
+"""A larger value is remembered as null, so that no record can make its key's entry unwritable."""
+
+_AS_JSON = frozenset({Kind.NULL, Kind.BOOLEAN, Kind.NUMBER, Kind.STRING})
+_encode = msgspec.json.Encoder(decimal_format="number").encode
+
+
+@dataclass
+class Track:
+    name: str
+    step: Step
+    only_used: bool
+    length: int = 1
+
+    @property
+    def is_tagged(self) -> bool:
+        """Whether its values must go through `thaw`."""
+        return self.step.result.kind not in (*_AS_JSON, Kind.MOMENT)
+
+
+def freeze(value: Value) -> Value:
+    """JSON's scalars stand for themselves, and a list is a list. The rest is tagged."""
+    kind = KINDS[type(value)]
+    if kind in _AS_JSON:
+        return value
+    if kind is Kind.LIST:
+        return list(map(freeze, value))
+    if kind is Kind.CONTEXT:
+        return {"context": {key: freeze(item) for key, item in value.items()}}
+    return None if kind in (Kind.RANGE, Kind.FUNCTION) else {"@": to_text(value)}
+
+
+def thaw(frozen: Value) -> Value:
+    if type(frozen) is list:
+        return list(map(thaw, frozen))
+    if type(frozen) is not dict:
+        return frozen
+    if "@" in frozen:
+        return iso8601.parse_any(frozen["@"])
+    return {key: thaw(item) for key, item in frozen["context"].items()}
+
+
+def _freeze_any(value: Value) -> Value:
+    try:
+        return freeze(value) if len(_encode(freeze(value))) <= MAX_VALUE_BYTES else None
+    except (*LIMIT_ERRORS, ValueError):
+        return None
+
+
+def _freeze_moment(moment: datetime | None) -> datetime | None:
+    """RFC 3339 has whole minutes of offset, microseconds, and years of four digits."""
+    if moment is None or (type(moment) is datetime and moment.tzinfo in (UTC, None)):
+        return moment
+    offset = moment.utcoffset()
+    if getattr(moment, "cycles", 0) or (offset and offset.seconds % 60):
+        return None
+    return datetime.combine(moment.date(), moment.timetz())
+
+
+class EntryFormat:
+    def __init__(self, tracks: Sequence[Track]) -> None:
+        fields: list[Any] = [("time", int, 0)]
+        self._tracks: list[tuple[str, int, bool, Callable[[Value], Value] | None]] = []
+        for track in tracks:
+            is_moment = track.step.result.kind is Kind.MOMENT
+            fields.append((track.name, list[datetime | None] if is_moment else list, []))
+            convert = _freeze_moment if is_moment else _freeze_any if track.is_tagged else None
+            self._tracks.append((track.name, -track.length, track.only_used, convert))
+        self.empty: Callable[[], Any] = msgspec.defstruct("History", fields, gc=False)
+        self.decode: Callable[[bytes], Any] = msgspec.json.Decoder(
+            self.empty, float_hook=Decimal
+        ).decode
+
+    def advanced(self, entry: Any, time: int, values: Sequence[Value], *, used: bool) -> bytes:
+        entry.time = time
+        for (name, keep, only_used, convert), value in zip(self._tracks, values, strict=False):
+            if used or not only_used:
+                kept = getattr(entry, name)
+                kept.append(convert(value) if convert else value)
+                del kept[:keep]
+        encoded = _encode(entry)
+        if len(encoded) <= MAX_VALUE_BYTES:
+            return encoded
+        for name, *_ in self._tracks:
+            if (kept := getattr(entry, name)) and len(_encode(kept[-1])) > MAX_VALUE_BYTES:
+                kept[-1] = None
+        return _encode(entry)
