@@ -74,7 +74,8 @@ def detect(root: Element) -> Dialect:
         return CAMUNDA
     if root.get("exporter", "").startswith(("Camunda", "dmn-js")):
         return CAMUNDA
-    return CAMUNDA if root.find("decision/variable") is None else STANDARD
+    has_decisions = root.find("decision") is not None
+    return CAMUNDA if has_decisions and root.find("decision/variable") is None else STANDARD
 
 
 def read_integer(field: Value) -> Value:

@@ -126,6 +126,8 @@ def _one_check(compiler: Compiler, node: Node, subject: Code, scope: Scope) -> a
             above = _native(compiler, ">=" if span.start_included else ">", subject, low)
             below = _native(compiler, "<=" if span.end_included else "<", subject, high)
             return every([_has_kind(compiler, subject, low.kind), above, below])
+    if code.kind is subject.kind and code.kind in _NATIVE_KINDS and code.nullable:
+        return every([_has_kind(compiler, subject, code.kind), _native(compiler, "=", subject, code)])
     if isinstance(node, nodes.Literal) or (code.kind in _NATIVE_KINDS and not code.nullable):
         return _compare(compiler, "=", subject, code)
     is_condition = compiler.conditions_in_cells and code.kind is Kind.BOOLEAN
@@ -169,6 +171,8 @@ def _compare(compiler: Compiler, operator: str, a: Code, b: Code) -> ast.expr:
         is_bare = b.kind is Kind.STRING or (b.kind is Kind.NUMBER and a.kind is Kind.NUMBER)
         if is_bare and (operator == "=" or (operator == "!=" and a.kind is b.kind)):
             return _native(compiler, operator, a, b)
+    if a.kind is b.kind is Kind.NUMBER and operator == "=" and (a.nullable or b.nullable):
+        return _native(compiler, operator, a, b)
     if b.kind in _NATIVE_KINDS and not b.nullable and operator != "!=":
         first, later = compiler.program.share(a)
         check = _has_kind(compiler, first, b.kind)
@@ -179,6 +183,10 @@ def _compare(compiler: Compiler, operator: str, a: Code, b: Code) -> ast.expr:
     if plain is None or operator in ("=", "!=") or (a.is_constant and b.is_constant):
         return is_exactly(compiler, compiler.apply(general, a, b, kind=Kind.BOOLEAN), True)
     (a_first, a), (b_first, b) = compiler.program.share(a), compiler.program.share(b)
+    if a.kind is b.kind is Kind.NUMBER:
+        present = [_has_kind(compiler, each, Kind.NUMBER) for each in (a_first, b_first)]
+        if not any(isinstance(each, ast.Constant) for each in present):
+            return every([*present, _native(compiler, operator, a, b)])
     return compiler.program.expression(
         "quick if (type(a_first) in plain) & (type(b_first) in plain) else general(a, b) is True",
         a_first=a_first,

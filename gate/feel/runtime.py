@@ -73,6 +73,8 @@ def member(value: Value, name: str) -> Value:
 
 
 def item_at(value: Value, position: Value) -> Value:
+    if type(value) is list and type(position) is int and 0 < abs(position) <= len(value):
+        return value[position - (position > 0)]
     if value is None or position is None:
         return None
     items = value if type(value) is list else [value]

@@ -126,7 +126,8 @@ def time_of(moment: datetime) -> time:
 
 def length_of(duration: timedelta) -> int:
     """A days and time duration in nanoseconds."""
-    return duration // _MICROSECOND * 1000 + getattr(duration, "nanos", 0)
+    micros = (duration.days * 86_400 + duration.seconds) * 1_000_000 + duration.microseconds
+    return micros * 1000 + getattr(duration, "nanos", 0)
 
 
 def offset_of(clock: time | datetime) -> timedelta | None:

@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime, timedelta
 from typing import TypeAlias
 
 from gate.feel import temporal
+from gate.feel.iso8601 import parse_moment
 from gate.feel.numbers import NUMBER_TYPES
 from gate.feel.types import READERS, read_number
 from gate.feel.values import Kind, Value, from_python, kind_of
@@ -12,6 +13,8 @@ from gate.feel.values import Kind, Value, from_python, kind_of
 OWN_HEADERS = "dq."
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MILLISECOND = timedelta(milliseconds=1)
+_SECOND = timedelta(seconds=1)
+_LAST_MILLISECOND = 10**14
 
 Text: TypeAlias = bytes | str | None
 Headers: TypeAlias = Mapping[str, Text] | Iterable[tuple[str, Text]] | None
@@ -20,6 +23,8 @@ Time: TypeAlias = datetime | int | float | None
 
 def moment(time: Time) -> datetime:
     """A number is milliseconds since 1970, as in Kafka. Without a time, it is now."""
+    if type(time) is int and 0 <= time < _LAST_MILLISECOND:
+        return _EPOCH + _MILLISECOND * time
     if time is None:
         return datetime.now(UTC)
     if isinstance(time, datetime):
@@ -28,15 +33,19 @@ def moment(time: Time) -> datetime:
     if not isinstance(time, int | float):
         raise TypeError("time is a datetime, or milliseconds since 1970")
     try:
-        return _EPOCH + timedelta(milliseconds=time)
+        return _EPOCH + _MILLISECOND * time
     except OverflowError:
         return (datetime.max if time > 0 else datetime.min).replace(tzinfo=UTC)
 
 
 def record_time(value: Value) -> datetime | None:
     """In UTC. A number, or text that is one, counts from 1970 in the unit its size suggests."""
+    if type(value) is int and 0 <= value < 10**11:
+        return _EPOCH + _SECOND * value
     if type(value) is str:
-        value = READERS[Kind.MOMENT](value) or read_number(value)
+        value = parse_moment(value) or READERS[Kind.MOMENT](value) or read_number(value)
+    if type(value) is datetime and value.tzinfo is UTC:
+        return value
     try:
         if type(value) is datetime:
             return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)

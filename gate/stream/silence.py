@@ -95,7 +95,7 @@ class SilenceWatch:
 
     def look(self, reader: Reader, widths: Mapping[str, int]) -> Changes:
         """First notes where the inputs end. Once that is read, reports who was silent by then."""
-        changes, now = Changes(), time.monotonic()
+        changes, now, used = Changes(), time.monotonic(), time.thread_time()
         if self._mark is None:
             if now >= self._next_look:
                 self._mark = now, reader.ends(self._watched(reader, widths))
@@ -112,7 +112,7 @@ class SilenceWatch:
                 self._call_roll(place, moment, changes)
         if not unread:
             # A look at a million keys is not free, and must stay a small share of the time.
-            self._mark, self._next_look = None, now + 20 * (time.monotonic() - now)
+            self._mark, self._next_look = None, now + 20 * (time.thread_time() - used)
         elif now - moment > 60 and unread.isdisjoint(reader.positions):
             self._mark = None  # Another worker's backlog must not hold up our own keys for long.
         return changes

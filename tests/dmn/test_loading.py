@@ -3,6 +3,8 @@ import json
 import pytest
 
 from gate import Gate, RulesError, UsageError, load_model
+from gate.demo import fleet
+from gate.dmn import reader
 from tests.support.models import decision, input_data, literal, table, write_model
 
 REFUSED_FILES = {
@@ -130,6 +132,10 @@ def test_imports_come_from_the_models_folder_only(tmp_path):
     write_model(tmp_path / "pack/backup.dmn", decision("Twice", "0"), namespace="urn:lib")
     with pytest.raises(RulesError, match=r"backup.dmn or .*lib.dmn"):
         load_model(main)
+
+
+def test_a_library_without_decisions_is_not_taken_for_camundas():
+    assert reader.read(fleet.PACK / "qartod.dmn")[0].dialect.name == "standard"
 
 
 def test_decide_evaluates_only_what_is_required(tmp_path):

@@ -51,7 +51,7 @@ _declare_rounding(
 @builtin("abs", "abs(-3)", "3")
 def absolute(n: Number) -> Number:
     """The number without its sign."""
-    return numbers.negate(n) if n < 0 else n
+    return n.copy_abs() if isinstance(n, Decimal) else abs(n)
 
 
 @builtin("abs", 'abs(@"-PT5M")', '@"PT5M"')
