@@ -96,4 +96,4 @@ def _header(top: list[str], columns: Sequence[str]) -> tuple[int, str, list[str]
 
 
 def _plain(name: str) -> str:
-    return name.strip().casefold()
+    return "_".join(name.casefold().split())
