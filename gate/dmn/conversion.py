@@ -10,6 +10,7 @@ from gate.feel.compiler import Compiler, Extension
 from gate.feel.nodes import Node
 from gate.feel.program import Code
 from gate.feel.scope import Scope
+from gate.feel.types import read_number
 from gate.feel.values import Kind
 
 
@@ -65,4 +66,6 @@ def convert(compiler: Compiler, code: Code, converter: Converter, kind: Kind | N
         return Code(
             compiler.program.expression("b if type(a) is string else read(b)", **parts), kind
         )
+    if compiler.optimise and converter is read_number and code.kind is kind:
+        return code
     return compiler.apply(converter, code, kind=kind)

@@ -78,8 +78,9 @@ class _TableCompiler:
     def __init__(self, table: Table, compiler: Compiler, scope: Scope) -> None:
         self._table, self._compiler, self._scope = table, compiler, scope
         self._py = compiler.program.expression
-        self._effects: list[ast.expr] = []
-        self._subjects = [self._subject(column) for column in table.inputs]
+        self._pending: dict[int, ast.expr] = {}
+        """The assignments of the inputs that have not been placed yet, by column."""
+        self._subjects = [self._subject(at, column) for at, column in enumerate(table.inputs)]
         self._policy = table.policy
         if table.policy is hit_policies.COUNT and table.dialect.counts_distinct:
             self._policy = hit_policies.COUNT_DISTINCT
@@ -96,19 +97,31 @@ class _TableCompiler:
             columns = range(len(self._subjects))
             matches = [self._matches(at, columns) for at in range(len(rows))]
             if self._policy is hit_policies.FIRST:
+                matches = [self._with_inputs(*pair) for pair in zip(rows, matches, strict=True)]
                 code = compiler.choose(list(zip(matches, results, strict=True)), self._default())
             else:
                 hits = [self._hit(*pair) for pair in zip(matches, results, strict=True)]
                 code = self._from_hits(self._py("(hits,)", hits=hits), results)
-        return compiler.after(self._effects, self._guarded(code))
+        return compiler.after(list(self._pending.values()), self._guarded(code))
 
-    def _subject(self, column: Input) -> Code:
+    def _subject(self, at: int, column: Input) -> Code:
         with located(column.place):
             code = self._compiler.value(column.expression, self._scope)
         first, later = self._compiler.program.share(code)
         if first is not later:
-            self._effects.append(first.tree)
+            self._pending[at] = first.tree
         return later
+
+    def _with_inputs(self, row: Row, matches: ast.expr) -> ast.expr:
+        """Rows are tried in order, so an input can wait for the first that tests it."""
+        assignments = []
+        for at, cell in enumerate(row.cells if self._compiler.optimise else ()):
+            if cell.tests and at in self._pending and not self._table.inputs[at].allowed.tests:
+                first = self._pending.pop(at)
+                assignments.append(
+                    self._py("a is b", a=first, b=self._subjects[at])
+                )  # Always true.
+        return every([*assignments, matches])
 
     def _guarded(self, code: Code) -> Code:
         if not self._table.dialect.checks_input_values:

@@ -19,6 +19,7 @@ from gate.feel.values import Function, Kind, types_of
 if TYPE_CHECKING:
     from gate.feel.compiler import Compiler
 
+_MAX_DIRECT_CALLS = 100
 CLOCK_FUNCTIONS = ("now", "today")
 
 
@@ -51,7 +52,7 @@ def call(compiler: Compiler, node: nodes.Call, scope: Scope) -> Code:
 def _call_directly(compiler: Compiler, callee: Code, node: nodes.Call, scope: Scope) -> Code | None:
     """A call of a function whose body is known, without the checks that cannot fail."""
     body = callee.body
-    if body is None or not compiler.optimise:
+    if body is None or body.calls > _MAX_DIRECT_CALLS or not compiler.optimise:
         return None
     given = dict(node.named or zip(body.parameters, node.positional, strict=False))
     is_plain = all(
@@ -72,6 +73,7 @@ def _call_directly(compiler: Compiler, callee: Code, node: nodes.Call, scope: Sc
             checks.append(program.expression("type(a) in b", a=later, b=fitting))
         effects += [first.tree] * (first is not later)
         arguments.append((argument, later))
+    compiler.direct_calls += body.calls
     if not checks:
         plain = [each for each, _ in arguments]
         return one_of(program.expression("f.body(values)", f=callee, values=plain), [body.result])

@@ -44,6 +44,7 @@ class Compiler:
         self.optimise = optimise
         self.conditions_in_cells = conditions_in_cells
         self.pure = True
+        self.direct_calls = 0
         self._depth = 0
 
     def value(self, node: Node, scope: Scope) -> Code:
@@ -324,14 +325,16 @@ class Compiler:
         bound = {
             key: Code(name(variables[key]), t.kind if t else None) for key, t in declared.items()
         }
+        calls_before = self.direct_calls
         result = self.value(node.body, scope.within(bound))
+        known = Body(declared, result, 1 + self.direct_calls - calls_before)
         body = closure(variables.values(), result.tree)
         called = {key for key, code in bound.items() if code.kind is Kind.FUNCTION}
         for part in node.body.walk():
             if isinstance(part, nodes.Call) and isinstance(part.function, nodes.Name):
                 called.add(part.function.name)
         tree = self.program.call(runtime.function, declared, body, frozenset(called))
-        return Code(tree, Kind.FUNCTION, nullable=False, body=Body(declared, result))
+        return Code(tree, Kind.FUNCTION, nullable=False, body=known)
 
 
 def _number_if(*operands: Code) -> Kind | None:

@@ -127,7 +127,9 @@ def _one_check(compiler: Compiler, node: Node, subject: Code, scope: Scope) -> a
             below = _native(compiler, "<=" if span.end_included else "<", subject, high)
             return every([_has_kind(compiler, subject, low.kind), above, below])
     if code.kind is subject.kind and code.kind in _NATIVE_KINDS and code.nullable:
-        return every([_has_kind(compiler, subject, code.kind), _native(compiler, "=", subject, code)])
+        return every(
+            [_has_kind(compiler, subject, code.kind), _native(compiler, "=", subject, code)]
+        )
     if isinstance(node, nodes.Literal) or (code.kind in _NATIVE_KINDS and not code.nullable):
         return _compare(compiler, "=", subject, code)
     is_condition = compiler.conditions_in_cells and code.kind is Kind.BOOLEAN

@@ -50,6 +50,8 @@ class Code:
 class Body:
     parameters: Mapping[str, Type | None]
     result: Code
+    calls: int
+    """How many direct calls one call of it can come to. Those do not look at the clock."""
 
 
 def one_of(tree: ast.expr, options: Sequence[Code]) -> Code:

@@ -1,5 +1,6 @@
 """What rules see of the message around a record: `kafka`, `now()` and `record time()`."""
 
+import contextlib
 from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime, timedelta
 from typing import TypeAlias
@@ -43,7 +44,7 @@ def record_time(value: Value) -> datetime | None:
     if type(value) is int and 0 <= value < 10**11:
         return _EPOCH + _SECOND * value
     if type(value) is str:
-        value = parse_moment(value) or READERS[Kind.MOMENT](value) or read_number(value)
+        value = parse_moment(value) or READERS[Kind.MOMENT](value) or _other_spelling(value)
     if type(value) is datetime and value.tzinfo is UTC:
         return value
     try:
@@ -59,6 +60,14 @@ def record_time(value: Value) -> datetime | None:
     if kind_of(value) is Kind.MOMENT and 1 <= temporal.year_of(value) <= 9999:
         return record_time(datetime.combine(value.date(), value.timetz()))
     return None
+
+
+def _other_spelling(text: str) -> Value:
+    """ISO 8601 without separators, or a number. Eight digits are a date, not a day in 1970."""
+    if len(text) == 8 or not text.replace(".", "").isdigit():
+        with contextlib.suppress(ValueError):
+            return datetime.fromisoformat(text)
+    return read_number(text)
 
 
 def milliseconds(time: datetime) -> int:

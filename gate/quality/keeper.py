@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gate.feel.limits import LIMIT_ERRORS
-from gate.feel.values import from_python, to_json
+from gate.feel.values import Kind, from_python, kind_of, to_json
 from gate.quality import profiles
 from gate.quality.context import Headers, Text, Time
 from gate.quality.judge import Judge, plain
@@ -64,13 +64,13 @@ class Keeper:
             for identifier in wanted:
                 field, new = self._fields[identifier] or "", new_values[identifier]
                 if (
-                    new is not None
+                    kind_of(new) not in (Kind.NULL, Kind.FUNCTION, Kind.RANGE)
                     and field not in old
                     and (change := with_field(mended, field.split("."), to_json(new)))
                 ):
                     mended, old[field] = change
                     applied.add(identifier)
-        except LIMIT_ERRORS:
+        except (ValueError, *LIMIT_ERRORS):
             return None
         if not applied:
             return None

@@ -64,7 +64,7 @@ class Pack:
 def load_pack(path: Path, functions: Mapping[str, Builtin], optimise: bool = True) -> Pack:
     settings, files, place = _settings_of(path)
     folder = files[0].parent if files else path.parent
-    tables, needs = {}, Needs()
+    tables, needs = {}, Needs(settings.key)
     with located(place):
         model = _inside(folder, settings.model, "model")
         for name, declared in settings.tables.items():
@@ -136,6 +136,10 @@ def _assembled(
         silence = SilenceRule(settings.silence, tables) if settings.silence else None
     with located("[history] max_age"):
         max_age = duration_of(settings.history.max_age) // timedelta(milliseconds=1)
+    if silence and silence.shortest() * 1000 >= max_age:
+        raise RulesError("[silence] after: it must be shorter than [history] max_age")
+    if needs.tracks or needs.sightings:
+        _refuse_to_correct(registry, [step for step in (key, time) if step])
     by_key = bool(needs.tracks or silence)
     layout = (
         Layout(needs, settings.history.max_keys, max_age, by_key=by_key)
@@ -169,6 +173,15 @@ def _assembled(
         ],
         silence=silence,
     )
+
+
+def _refuse_to_correct(registry: Registry, placing: list[Step]) -> None:
+    for event in registry.correcting:
+        if event.field in fields_of(closure(placing)):
+            raise RulesError(
+                f'[[events]] "{event.id}" correct: the key or the time reads "{event.field}", and '
+                "finds the history before any correction; tidy the value in that expression instead"
+            )
 
 
 def _checked(abort: Abort, registry: Registry) -> Abort:

@@ -8,7 +8,7 @@ import msgspec
 from gate.dmn import steps
 from gate.dmn.steps import Step
 from gate.dmn.table import located
-from gate.errors import RulesError
+from gate.errors import RulesError, hint
 from gate.feel.causes import Cause
 from gate.feel.comparison import identity
 from gate.feel.values import Value, to_literal
@@ -98,6 +98,9 @@ class Registry:
         if (event.stage or event.correct) and not field:
             raise RulesError('a stage or a correction belongs to one field; add field = "..."')
         if event.correct:
+            read = _fields_read(rule)
+            if read and not {field, (field or "").partition(".")[0]} & set(read):
+                raise RulesError(f'the rule does not read "{field}"{hint(field or "", read)}')
             self.correcting.append(msgspec.structs.replace(event, field=field))
         scale = self._hierarchy.scales[rule]
         defective = [each for each in (*scale.members, *rule.literals) if scale.rank(each) != 0]
@@ -140,6 +143,10 @@ def _defect(event: Event, rule: Step, message: str, result: Value) -> Defect:
     )
 
 
+def _fields_read(rule: Step) -> list[str]:
+    return [name for name in steps.fields_of(steps.closure([rule])) if not name.endswith("()")]
+
+
 def _only_field(rule: Step) -> str | None:
-    fields = [name for name in steps.fields_of(steps.closure([rule])) if not name.endswith("()")]
+    fields = _fields_read(rule)
     return fields[0] if len(fields) == 1 else None

@@ -14,7 +14,7 @@ from gate.quality.tables import ReferenceTable
 def duration_of(text: str) -> timedelta:
     duration = iso8601.parse_duration(text)
     if not isinstance(duration, timedelta) or duration <= timedelta():
-        raise RulesError(f'"{text}" is not a duration such as "PT15M" or "P7D"')
+        raise RulesError(f'"{text}" is no length of time in days or less, as "PT15M" and "P7D" are')
     return duration
 
 
@@ -41,7 +41,7 @@ class SilenceRule:
         column = self.settings.after_column
         row = self.table.one(key.decode(errors="replace")) if self.table and column else None
         own = row and row[column or ""]
-        return float(own.total_seconds()) if own else self._default
+        return float(own.total_seconds()) if own and own > timedelta() else self._default
 
     def shortest(self) -> float:
         return self._summary()[0]
@@ -49,10 +49,12 @@ class SilenceRule:
     def expected(self) -> set[bytes]:
         return self._summary()[1]
 
-    def expects(self, key: bytes) -> bool:
-        return bool(
-            self.settings.expect and self.table and self.table.one(key.decode(errors="replace"))
-        )
+    def listed_as(self, key: bytes) -> bytes | None:
+        """How the table spells this key, if it expects it."""
+        if not (self.settings.expect and self.table):
+            return None
+        row = self.table.one(key.decode(errors="replace"))
+        return key_bytes(row[self.table.key[0]]) if row else None
 
     def _summary(self) -> tuple[float, set[bytes]]:
         if self.table and self._summarised != self.table.version:

@@ -1,22 +1,33 @@
 """Reference tables, and the FEEL functions that look a record up in one."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 
 from gate.errors import RulesError, hint
 from gate.feel import nodes
 from gate.feel.causes import Cause, null
 from gate.feel.compiler import Compiler
-from gate.feel.program import Code
+from gate.feel.numbers import NUMBER_TYPES
+from gate.feel.program import Code, Program, dictionary
 from gate.feel.scope import Form, Scope
 from gate.feel.types import READERS, read_string
-from gate.feel.values import Kind, Value
+from gate.feel.values import Kind, Value, to_text
 from gate.quality.settings import TableSettings
 from gate.records.rows import read_rows
 
 Row = tuple[Value, ...]
 
 _MAX_SHARED_VALUES = 10_000
+_EXAMPLES: dict[str, str] = {
+    Kind.STRING: "text",
+    Kind.NUMBER: "-1234.5",
+    Kind.BOOLEAN: "true",
+    Kind.DATE: "2026-03-31",
+    Kind.TIME: "08:30:00",
+    Kind.MOMENT: "2026-03-31T08:30:00Z",
+    Kind.DURATION: "PT15M",
+    Kind.MONTHS: "P1Y6M",
+}
 
 
 class ReferenceTable:
@@ -35,6 +46,11 @@ class ReferenceTable:
                 )
         self.columns = list(declared)
         self._readers = [READERS[Kind(kind)] for kind in declared.values()]
+        for at in range(len(self.key)):
+            if self._readers[at] is read_string:
+                self._readers[at] = _key_text
+        self._is_by_text = len(self.key) == 1 and self._readers[0] is _key_text
+        self._as_context = _context_maker(self.columns)
         self._rows: dict[Hashable, Row | list[Row]] = {}
         self._shared: dict[tuple[int, Value], Value] = {}
         self.version = 0
@@ -43,7 +59,7 @@ class ReferenceTable:
     def load(self, path: Path) -> None:
         for place, fields in read_rows(path, self.columns):
             try:
-                self.add(self.row_from(fields), refuse_repeat=True)
+                self.add(self.row_from(fields))
             except RulesError as error:
                 raise RulesError(f"{path}, {place}: {error}") from None
 
@@ -62,26 +78,22 @@ class ReferenceTable:
             ):
                 self._shared[at, field] = value
             if value is None and (field is not None or at < len(self.key)):
-                problem = (
-                    "is empty"
-                    if field is None
-                    else f"is not a {self.settings.columns.get(column, 'string')}"
-                )
-                raise RulesError(f'its "{column}" {problem}')
+                raise RulesError(self._complaint(column, field))
             row.append(value)
         return tuple(row)
 
-    def add(self, row: Row, *, refuse_repeat: bool = False) -> None:
+    def add(self, row: Row) -> None:
+        """Raises if the key should be unique and is not. The row is added all the same."""
         key = self._key_of(row)
-        others = self._matching(key)
-        if others and refuse_repeat and self.settings.unique:
-            shown = ", ".join(map(read_string, row[: len(self.key)]))
-            raise RulesError(f"the key {shown} is there twice; remove one, or set unique = false")
-        if type(found := self._rows.get(key)) is list:
+        found = self._rows.get(key)
+        self.version += 1
+        if isinstance(found, list):
             found.append(row)
         else:
-            self._rows[key] = [*others, row] if others else row
-        self.version += 1
+            self._rows[key] = [found, row] if found else row
+        if found and self.settings.unique:
+            shown = ", ".join(map(read_string, row[: len(self.key)]))
+            raise RulesError(f"the key {shown} is there twice; remove one, or set unique = false")
 
     def remove(self, row: Row) -> None:
         key = self._key_of(row)
@@ -100,17 +112,22 @@ class ReferenceTable:
         return list(self._rows)
 
     def all(self, *key: Value) -> list[dict[str, Value]]:
-        return [
-            dict(zip(self.columns, row, strict=True)) for row in self._matching(self._wanted(key))
-        ]
+        return list(map(self._as_context, self._matching(self._wanted(key))))
 
     def one(self, *key: Value) -> dict[str, Value] | None:
-        found = self._rows.get(self._wanted(key))
+        is_plain = self._is_by_text and type(key[0]) is str
+        found = self._rows.get(key[0] if is_plain else self._wanted(key))
         if type(found) is tuple:
-            return dict(zip(self.columns, found, strict=False))
+            return self._as_context(found)
         if found is None or len(found) > 1:
             return null(Cause.MISSING if found is None else Cause.CONFLICT)
         return self.all(*key)[0]
+
+    def _complaint(self, column: str, field: Value) -> str:
+        if field is None:
+            return f'its "{column}" is empty'
+        kind = self.settings.columns.get(column, "string")
+        return f'its "{column}" is not a {kind}: write {to_text(field)[:30]} like {_EXAMPLES[kind]}'
 
     def _wanted(self, key: Sequence[Value]) -> Hashable:
         if len(key) == 1:
@@ -125,6 +142,22 @@ class ReferenceTable:
         return found if isinstance(found, list) else [found] if found else []
 
 
+def _context_maker(columns: list[str]) -> Callable[[Row], dict[str, Value]]:
+    """Rows are tuples to save memory. Generated code makes a dict of one faster than `zip`."""
+    program = Program()
+    cells = (program.expression("row[at]", at=at) for at in range(len(columns)))
+    body = program.statements("return context", context=dictionary(columns, cells))
+    identifier = program.define("as context", ["row"], body)
+    return program.run()[identifier]  # type: ignore[no-any-return]
+
+
+def _key_text(field: Value) -> Value:
+    """7.0 finds the row for 7."""
+    if type(field) is str:
+        return field
+    return to_text(field) if type(field) in NUMBER_TYPES else read_string(field)
+
+
 def lookup_forms(tables: Mapping[str, ReferenceTable]) -> dict[str, Form]:
     def form(function: str, gives: Kind) -> Form:
         def compile_call(compiler: Compiler, call: nodes.Call, scope: Scope) -> Code:
@@ -135,7 +168,9 @@ def lookup_forms(tables: Mapping[str, ReferenceTable]) -> dict[str, Form]:
                 raise RulesError(f"gate.toml has no [tables.{name}]{hint(name, tables)}")
             table, key = tables[name], [compiler.value(each, scope) for each in call.positional[1:]]
             if len(key) != len(table.key):
-                raise RulesError(f'the table "{name}" is looked up by {", ".join(table.key)}')
+                raise RulesError(
+                    f'the table "{name}" is looked up by {", ".join(table.key)}, each an argument'
+                )
             if gives is Kind.CONTEXT and not table.settings.unique:
                 raise RulesError(f'the table "{name}" may have several matches; use lookup all()')
             compiler.pure = False

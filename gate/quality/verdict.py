@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
+import msgspec
+
 from gate.feel.values import Value
 from gate.quality.settings import Route, Severity, Stage
 
@@ -84,8 +86,7 @@ class Verdict:
     correction: Correction | None = None
 
 
-@dataclass(slots=True)
-class Subject:
+class Subject(msgspec.Struct, gc=False):
     """The little of a record that its events and tallies may hold."""
 
     key: Value

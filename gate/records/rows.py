@@ -28,7 +28,9 @@ def read_rows(path: Path, columns: Sequence[str]) -> Rows:
         raise RulesError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise RulesError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    except (csv.Error, *DECODE_ERRORS) as error:
+    except csv.Error as error:
+        raise RulesError(f"{path}: a cell's quotes do not close where it ends ({error})") from None
+    except DECODE_ERRORS as error:
         raise RulesError(f"{path}: {error}") from None
 
 

@@ -27,7 +27,7 @@ _SECRET = re.compile(r"password|passphrase|secret|\.pem$|jaas|oauthbearer\.confi
 # of a killed gate are readable again within 20 s.
 _TRANSACTION_MS = 8000
 
-_FETCH_BYTES = 512 * 1024
+_FETCH_BYTES = 256 * 1024
 
 _EVERY_CLIENT: Config = {
     "client.id": "gate",

@@ -113,11 +113,6 @@ class Reader:
     def resting_positions(self) -> dict[Partition, int]:
         return {place: at or self._watermarks(place)[0] for place, at in self.positions.items()}
 
-    def ends(self, places: Iterable[Partition]) -> dict[Partition, int]:
-        """Of those partitions that hold anything."""
-        spans = {place: self._watermarks(place) for place in places}
-        return {place: end if start < end else 0 for place, (start, end) in spans.items()}
-
     def short_of(self, ends: Mapping[Partition, int]) -> set[Partition]:
         """The partitions that the group, in whichever worker, has yet to commit up to there."""
         others = [TopicPartition(*place) for place in ends if place not in self.positions]

@@ -1,5 +1,6 @@
 """Reference tables from a compacted topic: read to the end at first, and then followed."""
 
+import contextlib
 import logging
 import time
 from typing import Any
@@ -29,12 +30,15 @@ class FollowedTable:
         self._positions: dict[int, int] = {}
         self._next_count = time.monotonic() + _RECOUNT_SECONDS
         self._scanner = Scanner(cluster, group)
-        try:
-            self._read_to_end(Topics(cluster).existing(topic).partitions)
-        except KafkaException as error:
-            raise GateError(
-                f'cannot read the reference topic "{topic}": {describe(error)}'
-            ) from None
+        with contextlib.ExitStack() as unless_it_works:
+            unless_it_works.callback(self.close)
+            try:
+                self._read_to_end(Topics(cluster).existing(topic).partitions)
+            except KafkaException as error:
+                raise GateError(
+                    f'cannot read the reference topic "{topic}": {describe(error)}'
+                ) from None
+            unless_it_works.pop_all()
 
     def close(self) -> None:
         self._scanner.close()
@@ -45,14 +49,21 @@ class FollowedTable:
             self._follow_new_partitions()
         for message in self._scanner.arrived(_BATCH):
             self._positions[message.partition()] = message.offset() + 1
-            if old := self._rows.pop(_identity(message), None):
-                self._table.remove(old)
             try:
-                if row := self._row_in(message):
-                    self._rows[_identity(message)] = row
-                    self._table.add(row)
+                self._replace(_identity(message), self._row_in(message))
             except RulesError as error:
-                log.warning("A row is left out: %s", error)
+                log.error("%s. Mend it before the gate next starts or changes rules", error)
+
+    def _replace(self, identity: object, row: Row | None) -> None:
+        if old := self._rows.pop(identity, None):
+            self._table.remove(old)
+        if row:
+            self._rows[identity] = row
+            self._add(identity, row)
+
+    def _add(self, identity: object, row: Row) -> None:
+        with located(f'the reference topic "{self._topic}", Kafka key {identity!r:.80}'):
+            self._table.add(row)
 
     def _follow_new_partitions(self) -> None:
         count = self._scanner.partitions(self._topic)
@@ -78,9 +89,8 @@ class FollowedTable:
         if faults:
             raise next(iter(faults.values()))
         self._table.clear()
-        with located(f'the reference topic "{self._topic}"'):
-            for row in self._rows.values():
-                self._table.add(row, refuse_repeat=True)
+        for identity, row in self._rows.items():
+            self._add(identity, row)
         self._assign()
 
     def _assign(self) -> None:

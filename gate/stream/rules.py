@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gate.quality import Gate
 from gate.quality.abort import AbortWatch
+from gate.quality.pack import Pack
 from gate.quality.unseen import UnseenFields
 from gate.stream.events import EventFormat
 from gate.stream.references import FollowedTable
@@ -45,11 +46,14 @@ def follow_tables(gate: Gate, settings: RunSettings) -> list[FollowedTable]:
 class FileWatch:
     """Looks through symbolic links, which is how Kubernetes swaps a ConfigMap."""
 
-    def __init__(self, files: list[Path]) -> None:
-        self.files = files
-        self._loaded: object = None
-        """Unknown at first: the files may have changed since they were read."""
+    def __init__(self, pack: Pack) -> None:
+        self.files = pack.files
         self._last = self._signature()
+        try:
+            is_current = [file.read_bytes() for file in pack.files] == list(pack.contents.values())
+        except OSError:
+            is_current = False
+        self._loaded = self._last if is_current else None
 
     def has_changed(self) -> bool:
         """True once for each change, when two looks in a row agree that it is complete."""

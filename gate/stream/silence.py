@@ -4,8 +4,9 @@ Silence is measured on the gate's own clock, from when it last heard the key or 
 is reported only when everything that the input held at that moment has been read.
 """
 
+import itertools
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from gate.quality.silence import SilenceRule
@@ -15,7 +16,7 @@ from gate.stream.events import EventFormat
 from gate.stream.reader import Reader
 from gate.stream.scan import Scanner
 from gate.stream.settings import RunSettings
-from gate.stream.state import PartitionState, States
+from gate.stream.state import States
 from gate.stream.writer import Produce
 
 # In the roster. No one partition can know that a key never spoke, so all of them note the expected
@@ -23,7 +24,8 @@ from gate.stream.writer import Produce
 _SPOKE, _MISSING = FORMAT + b"r:", FORMAT + b"m:"
 _PRESENT = b"{}"
 _MAX_REPORTS = 5000
-"""In one transaction."""
+_MAX_ENROLMENTS = 100_000
+"""Each in one transaction."""
 
 
 @dataclass
@@ -40,6 +42,16 @@ class Changes:
     def apply(self) -> None:
         for effect in self.effects:
             effect()
+
+
+_Task = Callable[[Partition, float, Changes], None]
+
+
+@dataclass
+class _Mark:
+    moment: float = 0.0
+    ends: dict[Partition, int] | None = None
+    not_before: float = 0.0
 
 
 @dataclass
@@ -60,79 +72,92 @@ class SilenceWatch:
     ) -> None:
         self._rule, self._events, self._settings = rule, events, settings
         self._states, self._scanner = states, scanner
-        self._listening_since = self._next_look = time.monotonic()
-        self._mark: tuple[float, dict[Partition, int]] | None = None
+        self._listening_since = time.monotonic()
+        self._marks: dict[tuple[_Task, Partition], _Mark] = {}
         self._rosters: dict[str, _Roster] = {}
 
     def restart(self) -> None:
         """While Kafka is out of reach, nobody can be heard."""
-        self._listening_since, self._mark = time.monotonic(), None
+        self._listening_since, self._marks = time.monotonic(), {}
 
     def on_hearing(self, run: Run, changes: Changes) -> None:
         state = self._states.of(run.place)
         history = state.memory.history
-        spoke = {each.recollection.key for each in run.subjects if each.recollection} - {None}
-        spoke = {key for key in spoke if history.get(key)}
-        forgotten = set(history.evicted)
-        for key in state.silent & spoke:
+        spoke = {
+            key for each in run.subjects if each.recollection and (key := each.recollection.key)
+        }
+        forgotten, ended = set(history.evicted), state.silent & spoke
+        for key in ended:
             self._report("returned", run.place, key, changes)
-        ended = state.silent & (spoke | forgotten)
+        # While there is room, an evicted key keeps its mark, so that its return is told.
+        if len(state.silent) > history.max_entries:
+            ended |= state.silent & forgotten
         copy = self._settings.state_topic(run.topic)
         changes.messages += [(copy, None, SILENT_KEYS + key, run.partition) for key in ended]
-        enrolled = set(filter(self._rule.expects, spoke - state.enrolled))
-        changes.messages += [
-            (self._settings.roster_topic(run.topic), _PRESENT, _SPOKE + key, 0) for key in enrolled
-        ]
+        if self._rule.settings.expect:
+            self._enrol(run.place, spoke - state.enrolled, changes)
+
+        remembered = spoke & history.changed.keys()
+        remembered.update(filter(history.get, spoke - remembered))
 
         def effect() -> None:
             state.silent -= ended
-            state.enrolled |= enrolled
-            state.heard.update(dict.fromkeys(spoke, time.monotonic()))
+            state.heard.update(dict.fromkeys(remembered, time.monotonic()))
             for key in forgotten:
                 state.heard.pop(key, None)
 
         changes.effects.append(effect)
 
     def look(self, reader: Reader, widths: Mapping[str, int]) -> Changes:
-        """First notes where the inputs end. Once that is read, reports who was silent by then."""
-        changes, now, used = Changes(), time.monotonic(), time.thread_time()
-        if self._mark is None:
-            if now >= self._next_look:
-                self._mark = now, reader.ends(self._watched(reader, widths))
-            return changes
-        moment, ends = self._mark
-        unread = reader.short_of(ends)
-        for place in ends.keys() & reader.positions.keys() - unread:
-            self._find_silent(place, self._states.of(place), moment, changes)
-            if (
-                place[1] == 0
-                and self._rule.settings.expect
-                and all(topic != place[0] for topic, _ in unread)
-            ):
-                self._call_roll(place, moment, changes)
-        if not unread:
-            # A look at a million keys is not free, and must stay a small share of the time.
-            self._mark, self._next_look = None, now + 20 * (time.thread_time() - used)
-        elif now - moment > 60 and unread.isdisjoint(reader.positions):
-            self._mark = None  # Another worker's backlog must not hold up our own keys for long.
+        changes = Changes()
+        self._marks = {
+            task: mark for task, mark in self._marks.items() if task[1] in reader.positions
+        }
+        for place in list(reader.positions):
+            self._when_read(self._find_silent, place, [place], reader, changes)
+            if place[1] == 0 and self._rule.settings.expect:
+                every = [(place[0], partition) for partition in range(widths[place[0]])]
+                self._when_read(self._call_roll, place, every, reader, changes)
         return changes
 
-    def _watched(self, reader: Reader, widths: Mapping[str, int]) -> set[Partition]:
-        places = set(reader.positions)
-        rolls = [
-            topic for topic, partition in places if partition == 0 and self._rule.settings.expect
-        ]
-        self._rosters = {topic: self._rosters.get(topic) or _Roster() for topic in rolls}
-        return places | {
-            (topic, partition) for topic in rolls for partition in range(widths[topic])
-        }
+    def _when_read(
+        self,
+        task: _Task,
+        place: Partition,
+        inputs: list[Partition],
+        reader: Reader,
+        changes: Changes,
+    ) -> None:
+        """First notes where the inputs end. Once that is read, reports who was silent by then."""
+        mark, now = self._marks.setdefault((task, place), _Mark()), time.monotonic()
+        if mark.ends is None and now >= mark.not_before:
+            spans = {each: self._scanner.span(each, with_open_transactions=True) for each in inputs}
+            mark.moment, mark.ends = now, {each: span.stop for each, span in spans.items() if span}
+        elif mark.ends is not None and not reader.short_of(mark.ends):
+            used = time.thread_time()
+            task(place, mark.moment, changes)
+            # A look at a million keys is not free, and must stay a small share of the time.
+            mark.ends, mark.not_before = None, now + 50 * (time.thread_time() - used)
+
+    def _enrol(self, place: Partition, keys: Iterable[bytes], changes: Changes) -> None:
+        listed = {key: name for key in keys if (name := self._rule.listed_as(key))}
+        roster, state = self._settings.roster_topic(place[0]), self._states.of(place)
+        changes.messages += [(roster, _PRESENT, _SPOKE + name, 0) for name in listed.values()]
+        changes.effects.append(lambda: state.enrolled.update(listed))
 
     def _is_overdue(self, key: bytes, since: float, moment: float) -> bool:
         return moment - max(since, self._listening_since) > self._rule.seconds(key)
 
-    def _find_silent(
-        self, place: Partition, state: PartitionState, moment: float, changes: Changes
-    ) -> None:
+    def _find_silent(self, place: Partition, moment: float, changes: Changes) -> None:
+        state = self._states.of(place)
+        if self._rule.settings.expect and len(state.enrolled) < len(state.memory.history):
+            # Those that spoke before the table listed them, or before this worker held them.
+            waiting = (key for key in state.memory.history.committed if key not in state.enrolled)
+            self._enrol(
+                place,
+                itertools.islice(filter(self._rule.listed_as, waiting), _MAX_ENROLMENTS),
+                changes,
+            )
         found, latest = set(), moment - self._rule.shortest()
         for key in (
             state.memory.history.committed
@@ -166,7 +191,7 @@ class SilenceWatch:
             has_spoken, is_missing = _SPOKE + key in roster.notes, _MISSING + key in roster.notes
             if not has_spoken and not is_missing:
                 since[key] = roster.expected_since.get(key, moment)
-            if len(changes.messages) >= 2 * _MAX_REPORTS:
+            if len(changes.messages) >= 4 * _MAX_REPORTS:
                 continue
             if has_spoken and is_missing:
                 self._report("returned", place, key, changes)

@@ -38,7 +38,7 @@ class Worker:
         """Shared by the workers, and set before leaving for a reason that stops them all."""
         self.reload_requested = False
         self._settings, self._reload, self._name = settings, reload, name
-        self._watch = FileWatch(gate.pack.files)
+        self._watch = FileWatch(gate.pack)
         self._limit = BatchLimit()
         self._announcements: list[bytes] = []
         self._use(Rules(gate, settings))

@@ -119,6 +119,11 @@ def test_long_chains_compile(expression, expected):
     assert feel.evaluate(expression, {"x": 4999}) == expected
 
 
+def test_functions_that_call_each_other_twice_over_reach_a_limit():
+    chain = ", ".join(f"f{n + 1}: function(x) f{n}(x) + f{n}(x)" for n in range(40))
+    assert feel.evaluate(f"{{f0: function(x) x, {chain}}}.f40(y)", {"y": 1}) is None
+
+
 def test_a_custom_function_gets_feel_values_and_cannot_break_the_evaluation():
     functions = {"half of": lambda number: float(number) / 2, "drain": lambda items: items.clear()}
     assert feel.evaluate("half of(number: 0.5)", functions=functions) == Decimal("0.25")

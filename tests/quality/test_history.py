@@ -89,6 +89,7 @@ def test_a_huge_value_is_remembered_as_null(tmp_path, type_ref):
     [
         "2026-03-01T09:00:00+01:00",
         "2026-03-01 08:00",
+        "20260301T080000Z",
         1772352000,
         "1772352000",
         1772352000000,
@@ -135,11 +136,45 @@ def test_times_seen_counts_within_a_span_either_way(tmp_path):
     assert probed(gate, {"order": 7, "line": 2, "at": 1190}, {"order": 7}) == [0, None]
 
 
-def test_history_is_bounded_by_keys_and_by_age(tmp_path):
-    gate = pack_of(tmp_path, "previous(x)", PLACED + '[history]\nmax_keys = 2\nmax_age = "P1D"\n')
-    records = [{"id": key, "x": 1} for key in "abacab"]
-    assert probed(gate, *records) == [None, None, 1, None, 1, None]
-    assert probed(gate, {"id": "b", "x": 2, "at": DAY}, {"id": "b", "at": 3 * DAY}) == [1, None]
+def test_history_is_bounded_by_keys(tmp_path):
+    gate = pack_of(tmp_path, "previous(x)", PLACED + "[history]\nmax_keys = 2\n")
+    assert probed(gate, *({"id": key, "x": 1} for key in "abacab")) == [
+        None,
+        None,
+        1,
+        None,
+        1,
+        None,
+    ]
+
+
+@pytest.mark.parametrize("wild", [0, 4 * 10**9])
+def test_a_wild_clock_does_not_wipe_its_own_keys_history(tmp_path, wild):
+    gate = pack_of(tmp_path, '[recent(x, 2), times seen(x, @"PT1H")]')
+    others = [{"id": n, "x": -n, "at": 10**9} for n in range(1, 50)]
+    records = {"x": 1, "at": 10**9}, {"x": 1, "at": wild}, *others, {"x": 1, "at": 10**9}
+    assert probed(gate, *records)[-1] == [[1, 1], 1]
+
+
+def test_one_keys_clock_expires_no_other_keys_values(tmp_path):
+    gate = pack_of(tmp_path, 'times seen([id, x], @"PT1H")')
+    flood = [{"id": "wild", "x": n, "at": DAY} for n in range(300)]
+    assert probed(gate, {"x": 1}, *flood, {"x": 1})[-1] == 1
+
+
+def test_equal_values_are_one_key_and_one_sighting(tmp_path):
+    gate = pack_of(tmp_path, '[previous(id), times seen(x, @"PT1H")]')
+    records = {"id": 7, "x": {"a": 1, "b": 2}}, {"id": Decimal("7.0"), "x": {"b": 2, "a": 1}}
+    assert probed(gate, *records)[1] == [7, 1]
+
+
+@pytest.mark.parametrize("type_ref", ["string", "number"])
+@pytest.mark.parametrize("value", ["\ud800", 10**5000], ids=["surrogate", "huge"])
+def test_pythons_own_oddities_do_not_raise(tmp_path, type_ref, value):
+    rule = 'count([previous(x), times seen([x], @"PT1H")])'
+    assert probed(
+        pack_of(tmp_path, rule, inputs=[input_data("x", type_ref)]), {"x": value}, {}
+    ) == [2, 2]
 
 
 def feed(gate, memory, records):
@@ -194,13 +229,16 @@ def test_history_outlives_a_change_of_rules_where_the_expression_is_the_same(tmp
     feed(old, memory, [{"id": 1, "at": 1, "x": 1, "y": 1}])
     new = pack_of(tmp_path, "[previous(y * 1), recent( x+1, 3)]")
     memory.adopt(new.pack.layout)
-    assert feed(new, memory, [{"id": 1, "at": 2}]) == [[None, [2]]]
+    assert feed(new, memory, [{"id": 1, "at": 2, "x": 5}]) == [[None, [2]]]
+    rekeyed = pack_of(tmp_path, "previous(x + 1)", 'key = "site"\n')
+    memory.adopt(rekeyed.pack.layout)
+    assert feed(rekeyed, memory, [{"site": 1}]) == [None]
 
 
 def test_state_in_format_1_is_read(tmp_path):
     gate = pack_of(tmp_path, "previous(x)")
     memory = gate.new_memory()
-    memory.load(b"1h:a", b'{"time":1000,"h96bad205":[1.50]}')
+    memory.load(b"1h:a", b'{"time":1000,"h4295c05d":[1.50]}')
     memory.roll_back()
     assert feed(gate, memory, [{"id": "a", "at": 2}]) == [Decimal("1.5")]
 
@@ -213,7 +251,7 @@ def test_a_pack_without_history_has_no_state(pack):
     ("probe", "settings", "problem"),
     [
         ("recent(x, n)", "", "whole number from 1 to 1000"),
-        ("times seen(x, 5)", "", "as a duration"),
+        ("times seen(x, 5)", "", "in days or less"),
         ("previous(x, 1)", "", r"written previous\(x\)"),
         ("for i in xs return previous(i)", "", '"i" is a local name'),
         ("1", 'key = "previous(id)"\n', "cannot read that"),

@@ -106,6 +106,14 @@ def test_a_record_that_a_correction_does_not_mend_is_held_as_it_came(tmp_path, r
     )
 
 
+@pytest.mark.parametrize(
+    ("field", "problem"), [("id", "before any correction"), ("xx", 'did you mean "x"')]
+)
+def test_a_correction_that_cannot_work_is_refused(tmp_path, field, problem):
+    with pytest.raises(RulesError, match=problem):
+        correcting(tmp_path, "previous(x) != id + x", field, "1", more="key = 'id'")
+
+
 def test_a_default_fills_in_a_missing_nested_field(tmp_path):
     verdict = correcting(tmp_path, "a.b != null", "a.b", "0.5").check({"c": 1})
     assert json.loads(verdict.correction.value) == {"c": 1, "a": {"b": 0.5}}

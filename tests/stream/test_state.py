@@ -150,7 +150,7 @@ def test_a_reference_topic_is_read_to_its_end_and_then_followed(kafka, topic, tm
     send(kafka.address, parts, [{"key": b"twin", "value": b'{"id": 7}'}])
     with RunningGate(kafka.address, pack, topic) as gate:
         assert gate.process.wait(30) == 2
-        assert f'"{parts}": the key 7 is there twice' in gate.log
+        assert f'"{parts}", Kafka key' in gate.log and "the key 7 is there twice" in gate.log
 
 
 def test_silence_is_reported_once_and_so_is_the_return(kafka, name, tmp_path):

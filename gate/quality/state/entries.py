@@ -14,11 +14,13 @@ import msgspec
 
 from gate.dmn.steps import Step
 from gate.feel import iso8601
-from gate.feel.limits import LIMIT_ERRORS
 from gate.feel.values import KINDS, Kind, Value, to_text
 
 MAX_VALUE_BYTES = 1000
 """A larger value is remembered as null, so that no record can make its key's entry unwritable."""
+
+MAX_ENTRY_BYTES = 256_000
+"""Past this, a key's longest track loses its older half."""
 
 _AS_JSON = frozenset({Kind.NULL, Kind.BOOLEAN, Kind.NUMBER, Kind.STRING})
 _encode = msgspec.json.Encoder(decimal_format="number").encode
@@ -59,11 +61,19 @@ def thaw(frozen: Value) -> Value:
     return {key: thaw(item) for key, item in frozen["context"].items()}
 
 
+def _fits(frozen: Value) -> bool:
+    try:
+        return len(_encode(frozen)) <= MAX_VALUE_BYTES
+    except (ValueError, RecursionError):
+        return False
+
+
 def _freeze_any(value: Value) -> Value:
     try:
-        return freeze(value) if len(_encode(freeze(value))) <= MAX_VALUE_BYTES else None
-    except (*LIMIT_ERRORS, ValueError):
+        frozen = freeze(value)
+    except RecursionError:
         return None
+    return frozen if _fits(frozen) else None
 
 
 def _freeze_moment(moment: datetime | None) -> datetime | None:
@@ -97,10 +107,17 @@ class EntryFormat:
                 kept = getattr(entry, name)
                 kept.append(convert(value) if convert else value)
                 del kept[:keep]
-        encoded = _encode(entry)
-        if len(encoded) <= MAX_VALUE_BYTES:
-            return encoded
-        for name, *_ in self._tracks:
-            if (kept := getattr(entry, name)) and len(_encode(kept[-1])) > MAX_VALUE_BYTES:
-                kept[-1] = None
-        return _encode(entry)
+        try:
+            encoded = _encode(entry)
+        except ValueError:  # Python's own values can hold half a character, or 5,000 digits.
+            return self._trimmed(entry)
+        return encoded if len(encoded) <= MAX_VALUE_BYTES else self._trimmed(entry)
+
+    def _trimmed(self, entry: Any) -> bytes:
+        tracks = [kept for name, *_ in self._tracks if (kept := getattr(entry, name))]
+        for kept in tracks:
+            kept[-1] = kept[-1] if _fits(kept[-1]) else None
+        while len(encoded := _encode(entry)) > MAX_ENTRY_BYTES:
+            longest = max(tracks, key=lambda kept: len(_encode(kept)))
+            del longest[: len(longest) // 2 + 1]
+        return encoded

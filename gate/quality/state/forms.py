@@ -39,7 +39,9 @@ def remembers(step: Step, given: Collection[Step] = ()) -> bool:
 class Needs:
     """Compiles the calls, and gathers what they need kept."""
 
-    def __init__(self) -> None:
+    def __init__(self, key: str | None) -> None:
+        """What was kept under another `key` belongs to others, so that is part of each name."""
+        self._key = "".join((key or "").split())
         self.tracks: dict[str, Track] = {}
         self.sightings: dict[str, Sighting] = {}
         self.forms: dict[str, Form] = {
@@ -82,9 +84,9 @@ class Needs:
         span = compiler.fold(within).constant
         if type(span) is not timedelta or span < timedelta():
             raise RulesError(
-                'in times seen(x, span), write the span as a duration, such as @"PT1H"'
+                'in times seen(x, span), write the span in days or less, as in @"PT1H"'
             )
-        name, step = _kept(compiler, kept, scope, "s")
+        name, step = _kept(compiler, kept, scope, "s", "")
         sighting = self.sightings.setdefault(name, Sighting(name, step))
         milliseconds = span // timedelta(milliseconds=1)
         sighting.span = max(sighting.span, milliseconds)
@@ -102,7 +104,7 @@ class Needs:
     def _track(
         self, compiler: Compiler, kept: nodes.Node, scope: Scope, only_used: bool
     ) -> tuple[Track, Code]:
-        name, step = _kept(compiler, kept, scope, "u" if only_used else "h")
+        name, step = _kept(compiler, kept, scope, "u" if only_used else "h", self._key)
         track = self.tracks.setdefault(name, Track(name, step, only_used))
         return track, Code(program.attribute(compiler.surroundings.field(HISTORY).tree, name))
 
@@ -114,7 +116,7 @@ def _arguments(call: nodes.Call, shape: str, count: int) -> tuple[nodes.Node, ..
 
 
 def _kept(
-    compiler: Compiler, expression: nodes.Node, scope: Scope, letter: str
+    compiler: Compiler, expression: nodes.Node, scope: Scope, letter: str, key: str
 ) -> tuple[str, Step]:
     """The expression is evaluated whichever rows fire, so it gets a step of its own."""
     for part in expression.walk():
@@ -125,5 +127,5 @@ def _kept(
             )
     step = cast(Visible, compiler.surroundings).beside(expression, compiler)
     decisions = sorted(need.name for need in step.needs)
-    spelling = f"{expression.spelling()} {decisions} {step.result.kind}"
+    spelling = f"{expression.spelling()} {decisions} {step.result.kind} {key}"
     return letter + hashlib.sha256(spelling.encode()).hexdigest()[:8], step

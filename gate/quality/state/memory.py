@@ -1,9 +1,9 @@
 """The state of one partition, and one record's view of it."""
 
 import hashlib
+import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -11,8 +11,8 @@ import msgspec
 
 from gate.feel.causes import Cause, null
 from gate.feel.limits import LIMIT_ERRORS
-from gate.feel.types import read_string
-from gate.feel.values import Value, to_json
+from gate.feel.temporal import instant_of
+from gate.feel.values import Value, to_text
 from gate.quality.context import milliseconds
 from gate.quality.state.entries import EntryFormat
 from gate.quality.state.forms import Needs
@@ -23,35 +23,48 @@ FORMAT = b"1"
 
 HISTORY_KEYS, SEEN_KEYS, SILENT_KEYS = (FORMAT + kind for kind in (b"h:", b"s:", b"q:"))
 MAX_SIGHTINGS = 1000
+_SIGHTINGS_ALWAYS_KEPT = 8
 _MAX_KEY_BYTES = 200
 
 
 class _Sightings(msgspec.Struct, gc=False):
     time: int
     times: list[int]
+    by: int | None = None
 
 
 _decode_sightings = msgspec.json.Decoder(_Sightings).decode
 
 
 def key_bytes(key: Value) -> bytes | None:
-    """The same for 7 and "7", as JSON and CSV write it. A long key becomes its digest."""
-    if type(key) is str:
-        encoded = key.encode(errors="surrogatepass")
-    elif type(key) is bytes or key is None:
-        encoded = key or b""
-    elif type(key) is list and None in key:
+    """The same for 7, 7.0 and "7". A long key is digested, and one with a null part is none."""
+    try:
+        if type(key) is bytes or key is None:
+            encoded = key or b""
+        else:
+            encoded = (key if type(key) is str else _spelled(key)).encode(errors="surrogatepass")
+    except (_NullPart, *LIMIT_ERRORS):
         return None
-    else:
-        try:
-            encoded = to_json(key) if type(key) in (list, dict) else read_string(key).encode()
-        except LIMIT_ERRORS:
-            return None
     return (
         hashlib.sha256(encoded).hexdigest().encode()
         if len(encoded) > _MAX_KEY_BYTES
         else encoded or None
     )
+
+
+class _NullPart(Exception):
+    pass
+
+
+def _spelled(part: Value) -> str:
+    """Neither the order of a context's entries nor the zone of an instant makes a difference."""
+    if part is None:
+        raise _NullPart
+    if type(part) is list:
+        return f"[{','.join(f'{len(each)}:{each}' for each in map(_spelled, part))}]"
+    if type(part) is dict:
+        return _spelled([[name, part[name]] for name in sorted(part)])
+    return str(instant_of(part)) if isinstance(part, datetime) else to_text(part)
 
 
 class Layout:
@@ -98,15 +111,7 @@ class Memory:
         if not stored:
             return Recollection(self._seen, name, time, layout.format.empty(), None)
         entry = layout.format.decode(stored)
-        last = entry.time
-        # Decided here, so that a verdict does not depend on whether a sweep has come by.
-        return Recollection(
-            self._seen,
-            name,
-            time,
-            layout.format.empty() if time - last > layout.max_age else entry,
-            last,
-        )
+        return Recollection(self._seen, name, time, entry, entry.time)
 
     def advance(self, recollection: "Recollection", values: Sequence[Value], *, used: bool) -> None:
         """`values` has one for each track, and then one for each sighting."""
@@ -118,20 +123,28 @@ class Memory:
         )
         assert time is not None
         if layout.by_key and key:
-            entry = layout.format.advanced(recollection.entry, time, values, used=used)
+            stamp = self._history.stamp_for(time, last)
+            entry = layout.format.advanced(recollection.entry, stamp, values, used=used)
             self._history.put(key, entry, is_new=last is None)
             stride = layout.max_age // 16 + 1
-            if last is None or last // stride != time // stride:
-                self._history.expire(time)
+            if last is None or last // stride != stamp // stride:
+                self._history.expire(stamp)
         for sighting, value in zip(layout.sightings, values[layout.track_count :], strict=True):
             if seen_key := _seen_key(sighting.name, value):
-                stored = self._seen.get(seen_key)
-                earlier = _decode_sightings(stored).times if stored else []
-                # Measured from the one before, so that a wild clock does not wipe the rest.
-                times = [each for each in earlier if each >= min(time, earlier[-1]) - sighting.span]
-                entry = msgspec.json.encode(_Sightings(time, [*times, time][-MAX_SIGHTINGS:]))
-                self._seen.put(seen_key, entry, is_new=stored is None)
-                self._seen.expire(time)
+                self._note_sighting(seen_key, time, sighting.span, key)
+
+    def _note_sighting(self, seen_key: bytes, time: int, span: int, key: bytes | None) -> None:
+        stored = self._seen.get(seen_key)
+        earlier = _decode_sightings(stored) if stored else None
+        times = [*earlier.times, time] if earlier else [time]
+        if len(times) > _SIGHTINGS_ALWAYS_KEPT:
+            # From the earliest of the latest few, so that a wild clock does not wipe the rest.
+            since = min(times[-_SIGHTINGS_ALWAYS_KEPT:]) - span
+            times = [each for each in times[-MAX_SIGHTINGS:] if each >= since]
+        stamp = self._seen.stamp_for(time, earlier.time if earlier else None)
+        entry = _Sightings(stamp, times, zlib.crc32(key) if key else None)
+        self._seen.put(seen_key, msgspec.json.encode(entry), is_new=stored is None)
+        self._seen.expire(stamp)
 
     def changes(self) -> Iterator[tuple[bytes, bytes | None]]:
         """Since the last commit, in an order from which `load` rebuilds the order of use."""
@@ -155,8 +168,7 @@ class Memory:
             store.roll_back()
 
 
-@dataclass(slots=True)
-class Recollection:
+class Recollection(msgspec.Struct, gc=False):
     seen: Store
     key: bytes | None
     time: int | None
@@ -177,10 +189,5 @@ class Recollection:
 
 
 def _seen_key(name: str, value: Value) -> bytes | None:
-    """A date and time is taken at UTC, so that one instant is one value."""
-    parts = value if type(value) is list else [value]
-    plain = [
-        milliseconds(part) if isinstance(part, datetime) and part.tzinfo else part for part in parts
-    ]
-    key = key_bytes(plain)
+    key = key_bytes([value])
     return key and name.encode() + key

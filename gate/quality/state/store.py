@@ -16,9 +16,15 @@ class Stamped(msgspec.Struct, gc=False):
     """Every entry is a JSON object with its record's time, in milliseconds."""
 
     time: int
+    by: int | None = None
+    """A checksum of the record's key, where that is not the entry's own."""
 
 
 _stamp = msgspec.json.Decoder(Stamped).decode
+
+
+def _median(entries: list[Stamped]) -> int:
+    return sorted(each.time for each in entries)[(len(entries) - 1) // 2]
 
 
 class Store:
@@ -42,6 +48,12 @@ class Store:
             while self._size > self.max_entries:
                 self._evict(self._oldest()[0], "size")
 
+    def stamp_for(self, time: int, last: int | None) -> int:
+        """The time for an entry. A clock that fell far back must not make a live one look old."""
+        if last is None:
+            last = _stamp(next(self._newest())).time if self._size else time
+        return time if time >= last - self.max_age else max(time, _median(self._witnesses()))
+
     def expire(self, time: int) -> None:
         """Evict what is too old, if a record of this time suggests that something may be.
 
@@ -50,20 +62,20 @@ class Store:
         # The margin makes each sweep worth its cost.
         if abs(time - _stamp(self._oldest()[1]).time) <= self.max_age + self.max_age // 8:
             return
-        latest = sorted(
-            _stamp(entry).time for entry in itertools.islice(self._newest(), _WITNESSES)
-        )
-        present, passed = latest[(len(latest) - 1) // 2], 0
+        witnesses = self._witnesses()
+        present, passed = _median(witnesses), 0
+        voices = {each.by for each in witnesses if each.time >= present - self.max_age // 2}
         while passed < min(_WITNESSES, self._size):
             key, entry = self._oldest()
-            age = present - _stamp(entry).time
-            if age > self.max_age:
-                self._evict(key, "age")
-            elif age < -self.max_age:  # From the future, and in the way of those behind it.
-                self.put(key, entry, is_new=False)
-                passed += 1
-            else:
+            oldest = _stamp(entry)
+            if abs(present - oldest.time) <= self.max_age:
                 return
+            # One key can make many entries, and its word alone holds only against its own.
+            if present > oldest.time and (len(voices) > 1 or voices <= {None, oldest.by}):
+                self._evict(key, "age")
+            else:
+                self.put(key, entry, is_new=False)  # Out of the way of those behind it.
+                passed += 1
 
     def load(self, key: bytes, entry: bytes | None) -> None:
         """Apply a change that was committed earlier. Call `roll_back` after the last."""
@@ -87,6 +99,9 @@ class Store:
         self._size = len(self.committed)
         self._untouched = iter(self.committed)
         self._head = next(self._untouched, None)
+
+    def _witnesses(self) -> list[Stamped]:
+        return list(map(_stamp, itertools.islice(self._newest(), _WITNESSES)))
 
     def _is_untouched(self, key: bytes) -> bool:
         return key not in self.changed and key not in self.evicted
