@@ -1,37 +1,43 @@
 PYTHON ?= python3
 BIN := .venv/bin
-READY := .venv/.ready
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
+RUNTIME := .venv/.runtime
+EVERYTHING := .venv/.everything
 
 .PHONY: demo test setup kafka lint docs lock
 
-demo: $(READY)
+demo: $(RUNTIME)
 	$(BIN)/gate demo
 
-test: $(READY)
+test: $(EVERYTHING)
 	$(BIN)/pytest
 
-setup: $(READY)
+setup: $(EVERYTHING)
 
-kafka: $(READY)
+kafka: $(RUNTIME)
 	$(BIN)/python -m tests.support.kafka
 
-lint: $(READY)
+lint: $(EVERYTHING)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-docs: $(READY)
+docs: $(RUNTIME)
 	$(BIN)/python -m docs.generate
 
-$(READY): requirements.lock pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "gate needs Python 3.11 or later")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock --editable '.[dev]'
+$(RUNTIME): requirements.lock pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit("gate needs Python 3.11 or later" if sys.version_info < (3, 11) else 0)'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(INSTALL) --constraint requirements.lock --editable .
+	touch $@
+
+$(EVERYTHING): $(RUNTIME)
+	$(INSTALL) --constraint requirements.lock --editable '.[dev]'
 	touch $@
 
 # Pins the newest versions that pyproject.toml allows.
 lock:
 	$(PYTHON) -m venv --clear .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(INSTALL) --editable '.[dev]'
 	$(BIN)/pip freeze --exclude-editable > requirements.lock

@@ -88,8 +88,6 @@ def main(bootstrap, topic, prefix, devices_csv, state_folder):
         time, device = record["measured_at"], devices.get(record["device_id"])
         time = datetime.fromisoformat(time).timestamp() if type(time) is str else time
         history = state.get("history") or {"readings": [], "times": [], "good": None, "used": None}
-        if history["times"] and time - history["times"][-1] > 30 * 86_400:
-            history = {"readings": [], "times": [], "good": None, "used": None}
         history["elapsed"] = time - history["used"] if history["used"] else 0
         result, reading = grade(record, time, timestamp / 1000, device, history)
         if result == DOUBTFUL and (mended := corrected(record, device)) != record:

@@ -19,6 +19,7 @@ from tests.support.kafka import CACHE, Kafka
 from tests.support.streams import GATE, RunningGate, send, stream
 
 QUIX = "quixstreams==3.28.1"
+GOAL = 3
 
 
 def quix_python():
@@ -85,6 +86,7 @@ def compare(devices, count, rounds):
         assert routed["gate", route] == routed["quix", route] != [], f"the two differ on {route}"
     ours, theirs = map(statistics.median, rates.values())
     print(f"gate {ours:,.0f}, Quix Streams {theirs:,.0f}, ratio {ours / theirs:.2f}")
+    assert ours >= GOAL * theirs, f"the goal is {GOAL} times"
 
 
 def million(readings_each):
@@ -94,6 +96,7 @@ def million(readings_each):
         with RunningGate(kafka.address, pack, TOPIC) as gate:
             gate.until_committed(count, 3600)
             print(f"{gate.metric('gate_state_entries'):,.0f} keys in {peak_megabytes(gate):.0f} MB")
+            assert peak_megabytes(gate) < 1500
             assert gate.stop() == 0
         started = time.monotonic()
         with RunningGate(kafka.address, pack, TOPIC) as gate:

@@ -19,6 +19,6 @@ def test_history_and_corrections_are_those_of_an_undisturbed_run(kafka, name):
 
 
 def test_without_transactions_the_audit_finds_repeats_and_no_loss(kafka, name):
-    findings = faults.run(kafka, ["kill"] * 6, 1_200_000, topic=name, delivery="at-least-once")
+    findings = faults.run(kafka, ["kill"] * 8, 1_200_000, topic=name, delivery="at-least-once")
     assert findings.faults["records repeated"] > 0
     assert all(kind.endswith("repeated") for kind in findings.faults)

@@ -4,12 +4,14 @@ import re
 import shutil
 import signal
 import subprocess
+from urllib.parse import urlencode
 
 import pytest
 
 from loadtest import faults
+from tests.support.kafka import Kafka, free_port
 from tests.support.models import level_pack
-from tests.support.streams import RunningGate, events, levels, send, values
+from tests.support.streams import RunningGate, events, get, levels, send, values
 
 
 def test_observing_writes_only_events_and_leaves_the_real_group_alone(kafka, topic, pack):
@@ -161,15 +163,53 @@ def test_a_field_that_no_record_has_is_reported_in_json_logs_and_metrics(kafka, 
     assert len(lines) < 20
 
 
-def test_prometheus_accepts_the_metrics(kafka, topic, pack):
-    if not shutil.which("promtool"):
-        pytest.skip("needs Prometheus's promtool")
+def test_prometheus_accepts_and_scrapes_the_metrics(kafka, topic, pack, tmp_path):
+    if not (shutil.which("promtool") and shutil.which("prometheus")):
+        pytest.skip("needs Prometheus")
     send(kafka.address, topic, levels(50, 5, -1))
+    port = free_port()
+
+    def query(expression):
+        status, body = get(port, f"/api/v1/query?{urlencode({'query': expression})}")
+        return (
+            [each["value"][1] for each in json.loads(body)["data"]["result"]]
+            if status == 200
+            else []
+        )
+
     with RunningGate(kafka.address, pack, topic) as gate:
         gate.until_committed(3)
-        assert gate.metric("gate_latency_seconds_count") == 3
-        assert gate.metric("gate_results_total", decision="Level", result="low") == 1
-        assert gate.metric("gate_defects_total", id="Level", severity="warning") == 2
         subprocess.run(
             ["promtool", "check", "metrics"], input=gate.get("/metrics")[1], text=True, check=True
         )
+        job = {
+            "job_name": "gate",
+            "scrape_interval": "1s",
+            "static_configs": [{"targets": [f"127.0.0.1:{gate.port}"]}],
+        }
+        (tmp_path / "prometheus.yml").write_text(json.dumps({"scrape_configs": [job]}))
+        options = [
+            f"--config.file={tmp_path}/prometheus.yml",
+            f"--storage.tsdb.path={tmp_path}/data",
+        ]
+        with subprocess.Popen(
+            ["prometheus", f"--web.listen-address=127.0.0.1:{port}", *options]
+        ) as server:
+            try:
+                gate.until(lambda: query("sum(gate_records_total)") == ["3"])
+                assert query("gate_latency_seconds_count") == ["3"]
+                assert query('gate_results_total{decision="Level", result="low"}') == ["1"]
+                assert query('gate_defects_total{id="Level", severity="warning"}') == ["2"]
+            finally:
+                server.kill()
+
+
+def test_readiness_follows_the_broker_and_liveness_does_not(java, pack):
+    with Kafka() as own, RunningGate(own.address, pack, own.create("levels")) as gate:
+        gate.until_ready()
+        own.signal(signal.SIGTERM)
+        own.wait()
+        gate.until(lambda: gate.get("/readyz")[0] == 503)
+        assert gate.get("/healthz")[0] == 200
+        own.start()
+        gate.until_ready()

@@ -81,6 +81,17 @@ def levels(*numbers):
     return [b'{"level": %d}' % number for number in numbers]
 
 
+def get(port, path):
+    """The status and the body, or 0 while nothing listens."""
+    try:
+        with _LOOPBACK.open(f"http://127.0.0.1:{port}{path}", timeout=10) as response:
+            return response.status, response.read().decode()
+    except urllib.error.HTTPError as error:
+        return error.code, ""
+    except OSError:
+        return 0, ""
+
+
 class RunningGate(contextlib.AbstractContextManager):
     def __init__(self, address, pack, topic, *options, env=None):
         self.port = free_port()
@@ -101,14 +112,7 @@ class RunningGate(contextlib.AbstractContextManager):
         return Path(self._log.name).read_text()
 
     def get(self, path):
-        """The status and the body, or 0 while nothing listens."""
-        try:
-            with _LOOPBACK.open(f"http://127.0.0.1:{self.port}{path}", timeout=10) as response:
-                return response.status, response.read().decode()
-        except urllib.error.HTTPError as error:
-            return error.code, ""
-        except OSError:
-            return 0, ""
+        return get(self.port, path)
 
     def samples(self, name):
         families = text_string_to_metric_families(self.get("/metrics")[1])
