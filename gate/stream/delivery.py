@@ -40,6 +40,7 @@ class RolledBack(Exception):
         super().__init__(error.str())
         self._topic = topic
         self.remedy = REFUSALS.get(error.code())
+        self.is_expelled = error.code() == KafkaError.UNKNOWN_MEMBER_ID
         self.lacks_topic = error.code() in _NO_SUCH_PLACE
 
     def topic_among(self, candidates: Iterable[str]) -> str | None:
@@ -119,10 +120,11 @@ class Sender:
         self.producer.purge()
 
     def _commit_transaction(self, offsets: list[TopicPartition], group: object) -> None:
+        deadline = time.monotonic() + REQUEST_SECONDS
         while offsets:
             self.producer.send_offsets_to_transaction(offsets, group, REQUEST_SECONDS)
             # Behind a refused record the rest wait for their time-out. Asking again fails at once.
-            if not self.producer.flush(_FLUSH_SECONDS):
+            if not self.producer.flush(_FLUSH_SECONDS) or time.monotonic() > deadline:
                 break
         self.producer.commit_transaction(REQUEST_SECONDS)
 

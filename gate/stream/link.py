@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import threading
 from collections.abc import Iterable, Mapping
 
 from confluent_kafka import KafkaError, KafkaException
@@ -9,8 +10,9 @@ from confluent_kafka import KafkaError, KafkaException
 from gate.errors import GateError, UsageError
 from gate.quality.pack import Pack
 from gate.stream.batch import Partition
-from gate.stream.clients import describe, kafka_error
+from gate.stream.clients import REQUEST_SECONDS, describe, kafka_error
 from gate.stream.delivery import Sender
+from gate.stream.membership import Membership
 from gate.stream.reader import Reader
 from gate.stream.scan import Scanner
 from gate.stream.settings import Delivery, RunSettings
@@ -31,6 +33,7 @@ class Link:
         self.written: list[str] = []
         self._settings = settings
         self._pack: Pack | None = None
+        self._membership: Membership | None = None
         self._opened = contextlib.ExitStack()
         is_transactional = settings.delivery is Delivery.EXACTLY_ONCE
         self._transactional_id = f"{settings.group_id}.{worker}" if is_transactional else None
@@ -48,11 +51,20 @@ class Link:
         )
         self._opened.callback(self.reader.consumer.close)
         self.sender.learn(self.written)
+        if outputs:  # The embedded broker cannot describe a group.
+            self._membership = Membership(settings.cluster, settings.group_id)
         self.is_open = True
 
     def close(self) -> None:
-        with contextlib.suppress(KafkaException):
-            self._opened.close()
+        """A consumer that is stuck in a rebalance may never finish closing, and is left behind."""
+
+        def close_all() -> None:
+            with contextlib.suppress(KafkaException):
+                self._opened.close()
+
+        closing = threading.Thread(target=close_all, daemon=True)
+        closing.start()
+        closing.join(REQUEST_SECONDS)
 
     @functools.cached_property
     def scanner(self) -> Scanner:
@@ -84,6 +96,8 @@ class Link:
     def check(self) -> bool:
         """Whether records can flow. Also serves the callbacks that renew the clients' tokens."""
         self.sender.producer.poll(0)
+        if self._membership:
+            self._membership.check(self.reader.consumer.memberid(), self.reader.positions)
         if self.states:
             self.scanner.arrived(1)
         if not self.is_healthy:

@@ -177,6 +177,8 @@ class Pipeline:
                 f'the record at {run.where(0)} cannot be written to "{topic}" ({failure}). '
                 f"It is not committed: {failure.remedy}, and start the gate again"
             )
+        if failure.is_expelled:
+            raise KafkaException("the group no longer knows this worker")
         if failure.lacks_topic:
             raise KafkaException("an output or one of its partitions is gone, and is made again")
         log.warning("A batch was rolled back, and will be read again: %s", failure)

@@ -33,7 +33,11 @@ class Scanner:
         if with_open_transactions:
             peeking = {"isolation.level": "read_uncommitted"}
             asker = self._peeker = self._peeker or self._cluster.consumer(self._group, **peeking)
-        return range(*asker.get_watermark_offsets(TopicPartition(*place), REQUEST_SECONDS))
+        try:
+            return range(*asker.get_watermark_offsets(TopicPartition(*place), REQUEST_SECONDS))
+        except KafkaException:
+            asker.list_topics(place[0], timeout=REQUEST_SECONDS)  # The partition may be new.
+            return range(*asker.get_watermark_offsets(TopicPartition(*place), REQUEST_SECONDS))
 
     def partitions(self, topic: str) -> int:
         try:
