@@ -12,8 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from confluent_kafka import KafkaException
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka import KafkaException, TopicPartition
+from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec
 
 KAFKA = ("org.apache.kafka:kafka_2.13:4.3.1", "org.slf4j:slf4j-simple:1.7.36")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gate"
@@ -146,6 +146,10 @@ class Kafka(contextlib.AbstractContextManager):
             topic
         ].result()
         while topic not in self.admin.list_topics(timeout=10).topics:
+            time.sleep(0.02)
+        # A topic is listed a moment before its partitions take writes, and answer this.
+        ends = {TopicPartition(topic, number): OffsetSpec.latest() for number in range(partitions)}
+        while any(each.exception() for each in self.admin.list_offsets(ends).values()):
             time.sleep(0.02)
         return topic
 
