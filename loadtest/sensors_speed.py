@@ -50,41 +50,29 @@ def fill(kafka, folder, devices, count):
 
 def compare(devices, count, rounds):
     with Kafka() as kafka, tempfile.TemporaryDirectory() as folder:
-        pack, rates, routed = fill(kafka, folder, devices, count), {"gate": [], "quix": []}, {}
+        pack, routed = fill(kafka, folder, devices, count), {}
+        rates = {"gate": [], "quix": [], "loop": []}
+        quix = quix_python(), Path(__file__).with_name("quix_sensors.py")
         for turn, name in itertools.product(range(rounds), rates):
             prefix = f"{name}-{turn}"
-            command = [
-                *GATE,
-                "run",
-                pack,
-                "--input",
-                TOPIC,
-                "--bootstrap",
-                kafka.address,
-                "--prefix",
-                prefix,
-            ]
-            if name == "quix":
-                script = Path(__file__).with_name("quix_sensors.py")
-                command = [
-                    quix_python(),
-                    script,
-                    kafka.address,
-                    TOPIC,
-                    prefix,
-                    pack / "devices.csv",
-                    folder,
-                ]
+            where = kafka.address, TOPIC, prefix
+            options = "--bootstrap", kafka.address, "--input", TOPIC, "--prefix", prefix
+            command = {
+                "gate": [*GATE, "run", pack, *options],
+                "quix": [*quix, *where, pack / "devices.csv", folder],
+                "loop": [sys.executable, "-m", "loadtest.state_loop", *where],
+            }[name]
             rates[name].append(records_per_second(kafka, command, prefix, count, keep=turn == 0))
             print(f"{prefix}: {rates[name][-1]:,.0f} records a second", flush=True)
-        for name, route in itertools.product(rates, ("cleanse", "discard")):
+        for name, route in itertools.product(("gate", "quix"), ("cleanse", "discard")):
             held = stream(kafka.address, f"{name}-0.{route}")
             routed[name, route] = sorted(
                 (each.key(), each.timestamp(), each.value()) for each in held
             )
     for route in ("cleanse", "discard"):
         assert routed["gate", route] == routed["quix", route] != [], f"the two differ on {route}"
-    ours, theirs = map(statistics.median, rates.values())
+    ours, theirs, ceiling = map(statistics.median, rates.values())
+    print(f"a loop that judges nothing {ceiling:,.0f}, {ceiling / theirs:.2f} times Quix Streams")
     print(f"gate {ours:,.0f}, Quix Streams {theirs:,.0f}, ratio {ours / theirs:.2f}")
     assert ours >= GOAL * theirs, f"the goal is {GOAL} times"
 
