@@ -1,7 +1,8 @@
 """Errors that a user can cause and mend. Anything else that is raised is a bug of ours."""
 
+import contextlib
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 
 class GateError(Exception):
@@ -20,6 +21,22 @@ class RulesError(GateError):
     """An expression, a model or a pack does not load."""
 
     exit_status = 2
+
+
+class RegistryUnavailable(GateError):
+    """The schema registry does not answer, or refuses us. No record is to blame."""
+
+
+@contextlib.contextmanager
+def needing(extra: str, purpose: str) -> Iterator[None]:
+    """Around the import of what an optional extra installs."""
+    try:
+        yield
+    except ImportError as error:
+        raise UsageError(
+            f"{purpose} needs {error.name or 'a package'}, which is not installed; "
+            f'in the gate\'s source folder, run: pip install ".[{extra}]"'
+        ) from None
 
 
 def hint(wrong: str, known: Iterable[str]) -> str:

@@ -43,9 +43,9 @@ def audit(address, topic, scenario):
     for message in stream(address, topic):
         route, value, defects = scenario.expected(message)
         partition, offset = message.partition(), message.offset()
-        whole = offset, message.key(), value, message.timestamp(), *dict.fromkeys(defects)
+        whole = offset, message.key(), value, message.timestamp(), *dict(defects)
         records[route, partition].append(hash(whole))
-        events[partition].extend(hash((offset, defect)) for defect in dict.fromkeys(defects))
+        events[partition].extend(hash((offset, *defect)) for defect in dict.fromkeys(defects))
         counts[route, partition] += 1
     findings.records = counts.total()
 
@@ -67,7 +67,9 @@ def audit(address, topic, scenario):
     for message in stream(address, f"{topic}.events"):
         event = orjson.loads(message.value())
         if event["type"] == "defect":
-            reported[event["partition"]].append(hash((event["offset"], event["id"])))
+            reported[event["partition"]].append(
+                hash((event["offset"], event["id"], event.get("reading")))
+            )
         elif event["type"] == "tally":
             partition, step = (
                 event["partition"],

@@ -2,23 +2,26 @@
 
 Usage: python -m loadtest.plain_loop BOOTSTRAP TOPIC PREFIX DELIVERY ANSWERS
 
-ANSWERS is a pickle of what to write for each record of the repeating sample, and of one tally.
+ANSWERS is a pickle of what to write for each record of the repeating sample, of one tally, of an
+entry of state if the pack keeps any, and of a function that makes a decoder if values are decoded.
 """
 
 import gc
 import pickle
 import sys
 import uuid
+from collections import deque
 from pathlib import Path
 
-from confluent_kafka import TopicPartition
+from confluent_kafka import Message, TopicPartition
 
 from gate.stream.clients import Cluster
 from gate.stream.pipeline import MAX_BATCH
 
 
 def main(bootstrap, topic, prefix, delivery, path):
-    sample, tally = pickle.loads(Path(path).read_bytes())
+    sample, tally, entry, make_decoder = pickle.loads(Path(path).read_bytes())
+    decode, state = make_decoder and make_decoder(), f"{prefix}.state"
     answers = [
         (f"{prefix}.{route}", ("dq.quality", header), starts) for route, header, starts in sample
     ]
@@ -28,7 +31,7 @@ def main(bootstrap, topic, prefix, delivery, path):
     # Outside a transaction, only a delivery report tells that a record was lost.
     reports = {} if in_transaction else {"on_delivery": lambda error, _: sys.exit(error)}
     producer = cluster.producer(uuid.uuid4().hex if in_transaction else None, **reports)
-    for role in ("use", "discard", "events"):
+    for role in ("use", "cleanse", "discard", "events", "state"):
         producer.list_topics(f"{prefix}.{role}")
     if in_transaction:
         producer.init_transactions()
@@ -49,6 +52,11 @@ def main(bootstrap, topic, prefix, delivery, path):
         if in_transaction:
             producer.begin_transaction()
         last = {}
+        if decode:
+            deque(map(decode, map(Message.value, messages)), 0)
+        if entry:
+            for key, partition in {each.key(): each.partition() for each in messages}.items():
+                produce(state, entry, key, partition)
         for message in messages:
             key, partition, timestamp = message.key(), message.partition(), message.timestamp()[1]
             offset = last[partition] = message.offset()

@@ -2,12 +2,14 @@
 
 import argparse
 import contextlib
+import itertools
 import pickle
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import uuid
 from pathlib import Path
 
 from confluent_kafka import Consumer, TopicPartition
@@ -25,37 +27,52 @@ TOPIC, PARTITIONS, SAMPLE = "servers", 4, 500
 GOAL = 0.7
 
 
-def fill(kafka, folder, count):
+def fill(kafka, values, keys):
     """Whole samples go to each partition in turn, so that an offset tells which record it is."""
     kafka.create(TOPIC, PARTITIONS)
-    numbered = enumerate(case_study.records(folder, count))
-    send(
-        kafka.address,
-        TOPIC,
-        (
-            {"value": v, "key": b"%d" % n, "partition": n // SAMPLE % PARTITIONS}
-            for n, v in numbered
-        ),
+    records = (
+        {"value": value, "key": b"%d" % (n % keys), "partition": n // SAMPLE % PARTITIONS}
+        for n, value in enumerate(values)
     )
+    send(kafka.address, TOPIC, records)
 
 
-def save_answers(folder, path):
-    gate = Gate.load(folder)
-    events = EventFormat(gate, f"gate.{TOPIC}", "default", "run")
-    verdicts = list(map(gate.check, case_study.records(folder, SAMPLE)))
+def save_answers(path, gate, values, make_decoder=None):
+    """What the gate writes for the second sample, by when any history has begun."""
+    events, memory = EventFormat(gate, f"gate.{TOPIC}", "default", "run"), gate.new_memory()
+    judged = list(map(gate.inspector(memory), itertools.islice(values, 2 * SAMPLE)))
+    verdicts = [verdict for verdict, _ in judged[SAMPLE:]]
     sample = [
         (v.route, v.profile.header, [events.defect_start(d, ACTIONS[v.route]) for d in v.defects])
         for v in verdicts
     ]
     numbers = list(range(SAMPLE))
     (tally,) = events.tallies(Run(TOPIC, 0, numbers, [], [], numbers, [], set(), verdicts))
-    path.write_bytes(pickle.dumps((sample, tally)))
+    entry = memory and next(memory.changes())[1]
+    path.write_bytes(pickle.dumps((sample, tally, entry, make_decoder)))
+
+
+def beside_the_loop(kafka, pack, answers, count, rounds, delivery="exactly-once", options=()):
+    """The median rates of the gate and of the loop, after one run of each that warms the broker."""
+    rates = {"gate": [], "loop": []}
+    for turn, name in itertools.product(range(rounds + 1), rates):
+        prefix = f"{name}-{uuid.uuid4().hex[:8]}"
+        where = "--input", TOPIC, "--bootstrap", kafka.address, "--prefix", prefix
+        command = [*GATE, "run", pack, *where, "--delivery", delivery, *options]
+        if name == "loop":
+            arguments = kafka.address, TOPIC, prefix, delivery, answers
+            command = [sys.executable, "-m", "loadtest.plain_loop", *arguments]
+        rate = records_per_second(kafka, command, prefix, count)
+        print(f"  {name} {rate:9,.0f} a second", "" if turn else "(warm-up)", flush=True)
+        rates[name] += [rate] * bool(turn)
+    return [statistics.median(each) for each in rates.values()]
 
 
 def records_per_second(kafka, command, prefix, count, keep=False):
     """By the group's offsets, from the first commit to the last, so start-up is left out."""
     for role in Outputs._fields:
         kafka.create(f"{prefix}.{role}", PARTITIONS, {"retention.ms": "-1"})
+    kafka.create(f"{prefix}.state", PARTITIONS, {"cleanup.policy": "compact"})
     config = {
         "bootstrap.servers": kafka.address,
         "group.id": f"gate.{prefix}",
@@ -85,46 +102,17 @@ def records_per_second(kafka, command, prefix, count, keep=False):
 
 def main(folder, count, rounds):
     with Kafka() as kafka, tempfile.TemporaryDirectory() as scratch:
-        fill(kafka, folder, count)
-        save_answers(folder, answers := Path(scratch, "answers"))
-        rates = {}
-        for turn in range(rounds + 1):
-            for delivery in ("exactly-once", "at-least-once"):
-                for name in ("gate", "loop"):
-                    prefix = f"{name}-{delivery}-{turn}"
-                    options = [
-                        "--input",
-                        TOPIC,
-                        "--bootstrap",
-                        kafka.address,
-                        "--prefix",
-                        prefix,
-                        "--delivery",
-                        delivery,
-                    ]
-                    command = [*GATE, "run", folder, *options]
-                    if name == "loop":
-                        command = [
-                            sys.executable,
-                            "-m",
-                            "loadtest.plain_loop",
-                            kafka.address,
-                            TOPIC,
-                            prefix,
-                            delivery,
-                            answers,
-                        ]
-                    rate = records_per_second(kafka, command, prefix, count)
-                    print(f"{prefix:24} {rate:9,.0f} a second", "" if turn else "(warm-up)")
-                    if turn:
-                        rates.setdefault((name, delivery), []).append(rate)
-    median = {key: statistics.median(found) for key, found in rates.items()}
-    for delivery in ("exactly-once", "at-least-once"):
-        ours, plain = median["gate", delivery], median["loop", delivery]
-        print(f"{delivery}: gate {ours:,.0f}, loop {plain:,.0f}, ratio {ours / plain:.0%}")
-    share = median["gate", "exactly-once"] / median["gate", "at-least-once"]
+        fill(kafka, case_study.records(folder, count), keys=count)
+        answers, rates = Path(scratch, "answers"), {}
+        save_answers(answers, Gate.load(folder), case_study.records(folder, count))
+        for delivery in ("exactly-once", "at-least-once"):
+            ours, plain = rates[delivery] = beside_the_loop(
+                kafka, folder, answers, count, rounds, delivery
+            )
+            print(f"{delivery}: gate {ours:,.0f}, loop {plain:,.0f}, ratio {ours / plain:.0%}")
+    share = rates["exactly-once"][0] / rates["at-least-once"][0]
     print(f"exactly-once against at-least-once: {share:.0%}")
-    return all(rate >= GOAL * median["loop", delivery] for (_, delivery), rate in median.items())
+    return all(ours >= GOAL * plain for ours, plain in rates.values())
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ QUALITY = "dq.quality", b'{"assessment":"good","dimensions":{},"defects":[],"rul
 def main(bootstrap, topic, prefix):
     cluster, histories = Cluster(bootstrap), {}
     consumer, producer = cluster.consumer(f"gate.{prefix}"), cluster.producer(uuid.uuid4().hex)
-    use, state = f"{prefix}.use", f"{prefix}.cleanse"  # Any existing topic does for the state.
+    use, state = f"{prefix}.use", f"{prefix}.state"
     for name in (use, state):
         producer.list_topics(name)
     producer.init_transactions()

@@ -5,7 +5,7 @@ import itertools
 import json
 import sys
 from collections import Counter
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 from pathlib import Path
 from typing import Annotated
 
@@ -15,8 +15,7 @@ from gate.cli.options import FunctionModules, PackPath, load_gate
 from gate.errors import GateError
 from gate.quality.registry import UNDECODABLE
 from gate.quality.settling import MAX_PROFILES
-from gate.quality.totals import Totals
-from gate.quality.unseen import UnseenFields
+from gate.quality.totals import KindTotals, count_profiles
 from gate.quality.verdict import Profile
 from gate.records.lines import read_lines
 from gate.stream.settings import parse_time
@@ -39,18 +38,19 @@ def check(
     judge = (
         functools.partial(gate.check, time=parse_time(now, "--now takes")) if now else gate.check
     )
-    for warning in gate.pack.hierarchy.warnings():
+    for warning in gate.pack.warnings():
         print(f"gate: {warning}", file=sys.stderr)
-    totals, unseen, named = Totals(), UnseenFields(gate.fields), 0
+    totals, unseen, named = KindTotals(), gate.watch_fields(), 0
     lines, counts = read_lines(source), Counter[Profile]()
     while chunk := list(itertools.islice(lines, _CHUNK)):
         values = list(map(itemgetter(1), chunk))
-        profiles = list(map(attrgetter("profile"), map(judge, values)))
-        counts.update(profiles)
+        verdicts = list(map(judge, values))
+        counts.update(found := count_profiles(verdicts, gate.has_readings))
         unseen.look_at(values)
-        if named < _LINES_NAMED and any(not profile.results for profile in set(profiles)):
-            for (number, _), profile in zip(chunk, profiles, strict=True):
-                if not profile.results and (named := named + 1) <= _LINES_NAMED:
+        if named < _LINES_NAMED and any(map(_is_undecodable, found)):
+            for (number, _), verdict in zip(chunk, verdicts, strict=True):
+                profile = verdict.profile
+                if _is_undecodable(profile) and (named := named + 1) <= _LINES_NAMED:
                     print(
                         f"gate: {source}, line {number}: {profile.defects[0].message}",
                         file=sys.stderr,
@@ -59,11 +59,12 @@ def check(
             totals.add(counts)
             counts.clear()
     totals.add(counts)
-    if totals.records and totals.defects_by_id().get(UNDECODABLE) == totals.records:
+    overall = totals.overall()
+    if overall.records and overall.defects_by_id().get(UNDECODABLE) == overall.records:
         raise GateError(
             f"{source}: no line is a JSON object; give JSON Lines, one object to a line"
         )
-    for field in unseen.names if totals.records else ():
+    for field in unseen.names if overall.records else ():
         print(f'gate: the rules read the field "{field}", which no record has', file=sys.stderr)
     if as_json:
         print(json.dumps(totals.as_json()))
@@ -71,3 +72,7 @@ def check(
         from gate.cli.tables import print_totals
 
         print_totals(totals)
+
+
+def _is_undecodable(profile: Profile) -> bool:
+    return any(defect.id == UNDECODABLE for defect in profile.defects)

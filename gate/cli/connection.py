@@ -1,9 +1,10 @@
 """The options that say how to reach Kafka."""
 
+import functools
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
 
@@ -11,12 +12,14 @@ import typer
 
 from gate.cli.options import import_module
 from gate.errors import UsageError
+from gate.records.wire import Schemas
 from gate.stream.clients import Cluster, TokenProvider
 from gate.stream.msk import MskTokens
 
 _VARIABLE_PREFIX = "GATE_KAFKA_"
 _FROM_KUBERNETES = re.compile(r"_SERVICE_(HOST|PORT)|_PORT($|_\d)")
 """What a Service called gate-kafka puts into every pod's environment."""
+_REGISTRY_PREFIX = "schema.registry."
 _DEFAULT_BOOTSTRAP = "127.0.0.1:9092"
 
 Bootstrap = Annotated[
@@ -51,6 +54,36 @@ Tokens = Annotated[
         help="Makes OAUTHBEARER tokens. For Amazon MSK's IAM, give msk:REGION.",
     ),
 ]
+RegistryUrl = Annotated[
+    str | None,
+    typer.Option(
+        "--schema-registry",
+        envvar="GATE_SCHEMA_REGISTRY",
+        metavar="URL",
+        help="Read Avro, Protobuf and JSON Schema by this registry. "
+        f"Its client settings start with {_REGISTRY_PREFIX}",
+    ),
+]
+RegistryKeys = Annotated[
+    bool | None,
+    typer.Option(
+        "--registry-keys/--plain-keys",
+        envvar="GATE_REGISTRY_KEYS",
+        help="Whether keys have schemas too.  [default: if there is a subject TOPIC-key]",
+    ),
+]
+
+
+@dataclass(frozen=True)
+class RegistryAccess:
+    """Can be sent to a worker's process."""
+
+    settings: tuple[tuple[str, str], ...] = field(repr=False)
+    for_keys: bool | None
+
+    @functools.cache  # noqa: B019  What was fetched outlives a reload of the rules.
+    def schemas(self) -> Schemas | None:
+        return Schemas(dict(self.settings), for_keys=self.for_keys) if self.settings else None
 
 
 @dataclass(frozen=True)
@@ -70,17 +103,42 @@ class _NamedProvider:
         return self.find()(config)
 
 
-def cluster_from(
-    bootstrap: str | None, pairs: list[str] | None, file: Path | None, tokens: str | None
-) -> Cluster:
+def registry_from(
+    url: str | None, for_keys: bool | None, pairs: list[str] | None, file: Path | None
+) -> RegistryAccess:
+    settings = {
+        key.removeprefix(_REGISTRY_PREFIX): value
+        for key, value in _settings(pairs, file).items()
+        if _is_for_registry(key)
+    }
+    settings |= {"url": url} if url else {}
+    if (settings or for_keys) and "url" not in settings:
+        raise UsageError("there are settings for a schema registry, but no --schema-registry URL")
+    return RegistryAccess(tuple(settings.items()), for_keys)
+
+
+def _is_for_registry(setting: str) -> bool:
+    """Confluent's own client files give the credentials without the prefix."""
+    return setting.startswith((_REGISTRY_PREFIX, "basic.auth.", "bearer.auth."))
+
+
+def _settings(pairs: list[str] | None, file: Path | None) -> dict[str, str]:
     """The command line beats the environment, which beats the file."""
-    if bootstrap == "":
-        raise UsageError("--bootstrap cannot be empty")
     settings = _read(file) if file else {}
     for variable, value in os.environ.items():
         if variable.startswith(_VARIABLE_PREFIX) and not _FROM_KUBERNETES.search(variable):
             settings[variable.removeprefix(_VARIABLE_PREFIX).lower().replace("_", ".")] = value
-    settings |= _parsed((f"-X number {number}", pair) for number, pair in enumerate(pairs or (), 1))
+    settings.pop("basic.auth.credentials.source", None)  # Only Java's client needs telling.
+    numbered = ((f"-X number {number}", pair) for number, pair in enumerate(pairs or (), 1))
+    return settings | _parsed(numbered)
+
+
+def cluster_from(
+    bootstrap: str | None, pairs: list[str] | None, file: Path | None, tokens: str | None
+) -> Cluster:
+    if bootstrap == "":
+        raise UsageError("--bootstrap cannot be empty")
+    settings = {k: v for k, v in _settings(pairs, file).items() if not _is_for_registry(k)}
     provider = _provider(tokens) if tokens else None
     if provider:
         settings = {"security.protocol": "SASL_SSL", "sasl.mechanism": "OAUTHBEARER"} | settings

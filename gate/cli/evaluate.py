@@ -10,7 +10,8 @@ from gate.cli.options import FunctionModules, PackPath, functions_in, load_gate
 from gate.dmn import load_model
 from gate.errors import RulesError
 from gate.feel.values import to_json
-from gate.records.json import Fault, decode_object
+from gate.records.faults import Fault
+from gate.records.json import decode_object
 from gate.records.lines import read_lines
 
 

@@ -13,6 +13,7 @@ import typer
 
 from gate.errors import UsageError
 from gate.quality import Gate
+from gate.records.wire import Schemas
 
 PackPath = Annotated[
     Path,
@@ -31,8 +32,19 @@ FunctionModules = Annotated[
 ]
 
 
-def load_gate(pack: Path, modules: Sequence[str] | None, *, follows_topics: bool = False) -> Gate:
-    return Gate.load(pack, functions=functions_in(modules), follows_topics=follows_topics)
+def load_gate(
+    pack: Path,
+    modules: Sequence[str] | None,
+    schemas: Callable[[], Schemas | None] | None = None,
+    *,
+    follows_topics: bool = False,
+) -> Gate:
+    return Gate.load(
+        pack,
+        functions=functions_in(modules),
+        schemas=schemas() if schemas else None,
+        follows_topics=follows_topics,
+    )
 
 
 def functions_in(modules: Sequence[str] | None) -> dict[str, Callable[..., object]]:

@@ -48,6 +48,8 @@ def replay(
     client_settings: connection.ClientSettings = None,
     client_config: connection.ClientConfig = None,
     tokens: connection.Tokens = None,
+    registry_url: connection.RegistryUrl = None,
+    registry_keys: connection.RegistryKeys = None,
 ) -> None:
     """Judge a cleanse or discard topic again, and release to use what now passes."""
     from rich.console import Console
@@ -68,9 +70,10 @@ def replay(
         frozenset(defect or ()),
     )
     settings = RunSettings(cluster, (topic,), prefix, names, group, environment=environment)
-    gate = load_gate(pack, functions, follows_topics=True)
-    for unknown in selection.defects.difference(gate.pack.registry.ids):
-        advice = hint(unknown, gate.pack.registry.ids)
+    registry = connection.registry_from(registry_url, registry_keys, client_settings, client_config)
+    gate = load_gate(pack, functions, registry.schemas, follows_topics=True)
+    for unknown in selection.defects.difference(gate.pack.defect_ids):
+        advice = hint(unknown, gate.pack.defect_ids)
         print(f'gate: the rules have no defect "{unknown}"{advice}', file=sys.stderr)
     job = Replay(settings, gate, selection, dry_run=dry_run)
     console = Console(stderr=True)

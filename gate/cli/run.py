@@ -69,6 +69,8 @@ def run(
     client_settings: connection.ClientSettings = None,
     client_config: connection.ClientConfig = None,
     tokens: connection.Tokens = None,
+    registry_url: connection.RegistryUrl = None,
+    registry_keys: connection.RegistryKeys = None,
 ) -> None:
     """Judge a topic's records, and route each to use, cleanse or discard."""
     from gate.stream.service import Service
@@ -93,7 +95,12 @@ def run(
         )
         logs = functools.partial(start_logging, log_format, cluster.redact)
         logs()
-        load = functools.partial(load_gate, modules=functions, follows_topics=True)
+        registry = connection.registry_from(
+            registry_url, registry_keys, client_settings, client_config
+        )
+        load = functools.partial(
+            load_gate, modules=functions, schemas=registry.schemas, follows_topics=True
+        )
         Service(settings, pack, load, logs, workers, metrics_host, metrics_port).run()
     except GateError as error:
         logging.getLogger("gate").error("%s", error)

@@ -5,7 +5,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from gate.quality.totals import Totals
+from gate.quality.totals import KindTotals, Totals
 
 _COLOURS = {"use": "green", "cleanse": "yellow", "discard": "red"}
 _COLOURS |= {"info": "", "warning": "yellow", "critical": "red"}
@@ -24,7 +24,9 @@ def defects_table(totals: Totals, limit: int | None = None) -> Table:
     for (identifier, severity), count in totals.defects.most_common(limit):
         # Text, so that a rule's name is never read as Rich's markup.
         table.add_row(
-            Text(identifier), Text(severity, _COLOURS[severity]), *_figures(count, totals)
+            Text(identifier),
+            Text(severity, _COLOURS[severity]),
+            *_figures(count, totals, of_readings=True),
         )
     return table
 
@@ -33,12 +35,32 @@ def results_table(totals: Totals) -> Table:
     table = _table("Decision", "Result")
     for decision, results in totals.results.items():
         for place, (result, count) in enumerate(results.most_common()):
-            table.add_row(Text("" if place else decision), Text(result), *_figures(count, totals))
+            table.add_row(
+                Text("" if place else decision),
+                Text(result),
+                *_figures(count, totals, of_readings=True),
+            )
     return table
 
 
-def print_totals(totals: Totals) -> None:
-    tables = results_table(totals), defects_table(totals), routes_table(totals)
+def kinds_table(kinds: KindTotals) -> Table:
+    table, overall = _table("Kind", "Route"), kinds.overall()
+    for kind, totals in kinds.items() if any(kinds) else ():
+        for route, count in totals.routes.items():
+            if count:
+                table.add_row(
+                    Text(kind or "none"), Text(route, _COLOURS[route]), *_figures(count, overall)
+                )
+    return table
+
+
+def print_totals(kinds: KindTotals) -> None:
+    tables = []
+    for kind, totals in kinds.items():
+        tables.append(results_table(totals))
+        tables[-1].title = Text(kind) if kind else None
+    overall = kinds.overall()
+    tables += defects_table(overall), kinds_table(kinds), routes_table(overall)
     Console().print(*(table for table in tables if table.rows))
 
 
@@ -49,5 +71,6 @@ def _table(*labels: str) -> Table:
     return table
 
 
-def _figures(count: int, totals: Totals) -> tuple[str, str]:
-    return f"{count:,}", f"{count / max(1, totals.records):.1%}"
+def _figures(count: int, totals: Totals, *, of_readings: bool = False) -> tuple[str, str]:
+    whole = (of_readings and totals.readings) or totals.records
+    return f"{count:,}", f"{count / max(1, whole):.1%}"

@@ -2,7 +2,7 @@
 
 import ast
 import graphlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -54,9 +54,11 @@ class Graph:
         functions: Mapping[str, Builtin],
         optimise: bool = True,
         forms: Mapping[str, Form] | None = None,
+        supplied: Collection[str] = (),
     ) -> None:
+        """`supplied` are names with dots that the caller passes in, as it does fields."""
         self.files = files
-        self.shared = Shared(functions, forms or {})
+        self.shared = Shared(functions, forms or {}, supplied)
         self.program = self.shared.program
         self.optimise = optimise
         self.problems: list[Problem] = []
@@ -158,7 +160,7 @@ class Graph:
         if boxed.logic_of(element.xml) is None:
             raise RulesError("it has no logic that can be run; give it a table or an expression")
         lowering = boxed.Lowering(element.file, names)
-        logic = lowering.inside(element.xml)
+        logic = step.logic = lowering.inside(element.xml)
         result = compiler.value(lowering.typed(logic, element.type_ref), Scope())
         while isinstance(inner := getattr(logic, "value", None), Table | nodes.Typed):
             logic = inner

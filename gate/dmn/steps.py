@@ -12,7 +12,7 @@ from gate.dmn.table import Table
 from gate.feel import program as python
 from gate.feel.causes import Cause, trail
 from gate.feel.limits import LIMIT_ERRORS, RUNNING, LimitError, reset_clock
-from gate.feel.nodes import Literal
+from gate.feel.nodes import Literal, Node
 from gate.feel.program import Code, Program
 from gate.feel.values import Value
 
@@ -42,6 +42,7 @@ class Step:
     """What the code reads, in order."""
     fields: dict[str, None] = field(default_factory=dict)
     pure: bool = True
+    logic: Node | None = None
     table: Table | None = None
     output_values: list[Value] = field(default_factory=list)
     parameters: list[str] = field(default_factory=list)

@@ -1,6 +1,6 @@
 """The names that one element's expressions can see."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from xml.etree.ElementTree import Element as Xml
 
 from gate.dmn import boxed, reader, steps
@@ -33,8 +33,10 @@ _NAMED_PARTS = frozenset(
 class Shared:
     """What all the elements of a model are compiled against."""
 
-    def __init__(self, functions: Mapping[str, Builtin], forms: Mapping[str, Form]) -> None:
-        self.forms = forms
+    def __init__(
+        self, functions: Mapping[str, Builtin], forms: Mapping[str, Form], supplied: Collection[str]
+    ) -> None:
+        self.forms, self.supplied = forms, supplied
         self.program = Program()
         self.types = ItemTypes()
         self.functions = functions
@@ -71,7 +73,7 @@ class Visible:
     def declared(self, identifier: str) -> Code | None:
         step, column = self._names.get(identifier) or (self._input(identifier), None)
         if step is None:
-            return None
+            return self.field(identifier) if identifier in self._shared.supplied else None
         if step is self._step:
             return Code(name(step.variable), Kind.FUNCTION)
         self._step.needs[step] = None
@@ -118,7 +120,7 @@ class Visible:
         step = Step(
             element, program.fresh(element.name), self._step.order - 0.5, program.constant(None)
         )
-        step.requires = self._step.requires
+        step.requires, step.logic = self._step.requires, expression
         compiler = Compiler(program, Visible(step, self._shared), optimise=parent.optimise)
         result = compiler.value(expression, Scope())
         step.pure = compiler.pure

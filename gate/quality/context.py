@@ -1,16 +1,21 @@
 """What rules see of the message around a record: `kafka`, `now()` and `record time()`."""
 
+import ast
 import contextlib
 from collections.abc import Iterable, Mapping
 from datetime import UTC, date, datetime, timedelta
 from typing import TypeAlias
 
+from gate.dmn.steps import NOW
 from gate.feel import temporal
 from gate.feel.iso8601 import parse_moment
 from gate.feel.numbers import NUMBER_TYPES
+from gate.feel.program import Program
 from gate.feel.types import READERS, read_number
 from gate.feel.values import Kind, Value, from_python, kind_of
+from gate.quality.paths import MESSAGE
 
+KAFKA = "kafka"
 OWN_HEADERS = "dq."
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -74,7 +79,16 @@ def milliseconds(time: datetime) -> int:
     return (time - _EPOCH) // _MILLISECOND
 
 
-def kafka(key: Text, headers: Headers, time: Time, topic: str | None) -> dict[str, Value]:
+def reading(program: Program, field: str, variable: ast.expr) -> list[ast.stmt]:
+    """Code that takes a supplied name from a generated function's arguments; none for a field."""
+    if field == NOW:
+        return program.statements("v = f(time)", v=variable, f=moment)
+    if field == KAFKA:
+        return program.statements("v = f(key, headers, time, topic)", v=variable, f=kafka)
+    return program.statements("v = whole", v=variable) if field == MESSAGE else []
+
+
+def kafka(key: Value, headers: Headers, time: Time, topic: str | None) -> dict[str, Value]:
     pairs = headers.items() if isinstance(headers, Mapping) else headers or ()
     return {
         "key": from_python(key),

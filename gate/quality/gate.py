@@ -12,9 +12,13 @@ from gate.feel.functions import custom
 from gate.quality.context import Headers, Text, Time
 from gate.quality.judge import Judge
 from gate.quality.keeper import Keeper
+from gate.quality.mending import Mender
+from gate.quality.messages import Messages
 from gate.quality.pack import Pack, load_pack
 from gate.quality.state.memory import Memory
+from gate.quality.unseen import UnseenFields, UnseenInMessages
 from gate.quality.verdict import Subject, Verdict
+from gate.records.wire import Schemas, Wire
 
 Answer_co = TypeVar("Answer_co", covariant=True)
 
@@ -24,7 +28,7 @@ _CHANGES_HELD_BACK = 1024
 class Judging(Protocol[Answer_co]):
     def __call__(
         self,
-        value: bytes | str | Mapping[str, object] | None,
+        value: bytes | str | Mapping[str, object] | list[Any] | None,
         key: Text = None,
         headers: Headers = None,
         time: Time = None,
@@ -36,40 +40,39 @@ class Gate:
     """Safe to share between threads."""
 
     check: Judging[Verdict]
-    """Judge one record: JSON, a dict, or None for a tombstone. Bad data never raises.
+    """Judge one record: bytes, text, a dict, or None for a tombstone. Bad data never raises.
 
-    In a pack that remembers, each call advances this gate's history. Otherwise this is the
-    generated function itself, without the cost of a method around it.
+    In a pack that remembers, each call advances this gate's history. For flat JSON and rules
+    that do not, this is the generated function itself, without the cost of a method around it.
     """
 
-    def __init__(self, pack: Pack) -> None:
-        judge = Judge(pack)
-        self.pack = pack
+    def __init__(self, pack: Pack, schemas: Schemas | None = None) -> None:
+        self.pack, self.schemas = pack, schemas
         self.name, self.version = pack.name, pack.version
-        self.fields = judge.fields
-        self.reads_context, self.has_subject = judge.reads_context, judge.has_subject
-        self._judge = judge
-        self._keeper = Keeper(pack, judge) if pack.layout or pack.corrections else None
+        self.has_readings = any(book.origin.of_reading for book in pack.books)
         self._memory, self._lock = self.new_memory(), threading.Lock()
-        self.check = self._check_and_keep if self._keeper else judge.check
+        self._messages = None if pack.is_flat and not schemas else Messages(pack, schemas)
+        self.check = self._check_and_keep if pack.layout else self._check
+        if self._messages:
+            self._judges = self._messages.judges
+        else:
+            self._prepare_flat(pack)
+        self.fields = list(dict.fromkeys(name for each in self._judges for name in each.fields))
+        self.has_subject = self.has_readings or any(each.has_subject for each in self._judges)
+        self.reads_context = (
+            schemas is not None
+            or pack.intake.reads_context
+            or any(each.reads_context for each in self._judges)
+        )
 
-    def new_memory(self, *, advances: bool = True) -> Memory | None:
-        """Empty state for one partition, or None if the pack remembers nothing."""
-        return Memory(self.pack.layout, advances=advances) if self.pack.layout else None
-
-    def inspector(self, memory: Memory | None) -> Judging[tuple[Verdict, Subject]]:
-        """Like `check`, but against this state, and giving what events may say of the record."""
-        if self._keeper:
-            return functools.partial(self._keeper.inspect, memory)
-        return self._judge.inspect  # type: ignore[no-any-return]
-
-    def _check_and_keep(self, *arguments: Any, **named: Any) -> Verdict:
-        assert self._keeper
-        with self._lock:
-            verdict = self._keeper.inspect(self._memory, *arguments, **named)[0]
-            if self._memory is not None and self._memory.uncommitted >= _CHANGES_HELD_BACK:
-                self._memory.commit()
-        return verdict
+    def _prepare_flat(self, pack: Pack) -> None:
+        (book,) = pack.books
+        judge = Judge(book, places=pack.silence is not None)
+        self._judges = [judge]
+        self._keeper = Keeper(book, judge, pack.layout) if pack.layout or book.corrections else None
+        self._mend = Mender(Wire(None, None)).mend_flat
+        if not self._keeper:
+            self.check = judge.check
 
     @classmethod
     def load(
@@ -77,6 +80,7 @@ class Gate:
         path: str | os.PathLike[str],
         *,
         functions: custom.CustomFunctions | None = None,
+        schemas: Schemas | None = None,
         optimise: bool = True,
         follows_topics: bool = False,
     ) -> Self:
@@ -88,9 +92,46 @@ class Gate:
                     f"{pack.files[0]}: [tables.{table.name}]: only the service reads its topic; "
                     'add a file = "..." to stand in for it here'
                 )
-        return cls(pack)
+        return cls(pack, schemas)
 
     @property
     def code(self) -> str:
         """The generated Python, to read."""
-        return self.pack.graph.program.text()
+        models = [book.graph.program.text() for book in self.pack.books]
+        return "\n\n".join([self.pack.intake.code, *models] if self._messages else models)
+
+    def new_memory(self, *, advances: bool = True) -> Memory | None:
+        """Empty state for one partition, or None if the pack remembers nothing."""
+        return Memory(self.pack.layout, advances=advances) if self.pack.layout else None
+
+    def inspector(self, memory: Memory | None) -> Judging[tuple[Verdict, Subject]]:
+        """Like `check`, but against this state, and giving what events may say of the record."""
+        if self._messages:
+            return functools.partial(self._messages.inspect, memory)
+        if self._keeper:
+            return functools.partial(self._keeper.inspect, memory, self._mend)
+        return self._judges[0].inspect  # type: ignore[no-any-return]
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether `check` is quicker than an inspector, and as good."""
+        return not (self._messages or self.has_subject)
+
+    def watch_fields(self) -> UnseenFields:
+        if self._messages:
+            return UnseenInMessages(self._messages.unseen_fields)
+        return UnseenFields(self.fields)
+
+    @functools.cached_property
+    def _own_inspector(self) -> Judging[tuple[Verdict, Subject]]:
+        return self.inspector(self._memory)
+
+    def _check(self, *arguments: Any, **named: Any) -> Verdict:
+        return self._own_inspector(*arguments, **named)[0]
+
+    def _check_and_keep(self, *arguments: Any, **named: Any) -> Verdict:
+        with self._lock:
+            verdict = self._own_inspector(*arguments, **named)[0]
+            if self._memory is not None and self._memory.uncommitted >= _CHANGES_HELD_BACK:
+                self._memory.commit()
+        return verdict

@@ -10,7 +10,7 @@ from gate.dmn.table import located
 from gate.errors import RulesError, hint
 from gate.feel.values import to_literal
 from gate.quality.scales import Scale, listed, scale_of
-from gate.quality.settings import Settings, Tiers
+from gate.quality.settings import RuleSettings, Tiers
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def decision_named(name: str, decisions: Iterable[Step]) -> Step:
     return by_name[name]
 
 
-def arrange(graph: Graph, settings: Settings) -> Hierarchy:
+def arrange(graph: Graph, settings: RuleSettings) -> Hierarchy:
     tiers = settings.tiers
     top = _usability(graph, tiers)
     decisions = [*steps.below(top), top]

@@ -6,11 +6,11 @@ them from a cache, and looks the sum up among the profiles seen so far.
 
 import ast
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from gate.dmn import steps
-from gate.dmn.steps import NOW, Step
+from gate.dmn.steps import Step
 from gate.feel import program as python
 from gate.feel.comparison import identity
 from gate.feel.limits import LimitError, reset_clock
@@ -18,16 +18,19 @@ from gate.feel.program import name
 from gate.feel.types import read_string
 from gate.feel.values import Kind, from_python
 from gate.quality import context, profiles
+from gate.quality.context import KAFKA
 from gate.quality.memo import Memo
-from gate.quality.pack import Pack
-from gate.quality.plan import CONTEXT_FIELDS, KAFKA, Digit, Plan
+from gate.quality.paths import MESSAGE
+from gate.quality.plan import CONTEXT_FIELDS, Digit, Plan
+from gate.quality.rulebook import Rulebook
 from gate.quality.settling import Settler
 from gate.quality.state.forms import HISTORY, RECOLLECTION, RECORD_TIME
 from gate.quality.verdict import Subject
-from gate.records.json import DECODE_ERRORS, Fault, FieldDecoder, fault_of
+from gate.records.faults import Fault
+from gate.records.json import DECODE_ERRORS, FieldDecoder, fault_of
 
-_JUDGE = """
-def judge(value, key=None, headers=None, time=None, topic=None, recall=None):
+_FROM_JSON = """
+def judge(value, key=None, headers=None, time=None, topic=None, whole=None, recall=None):
     if type(value) is bytes_:
         try:
             record = decode(value)
@@ -39,11 +42,14 @@ def judge(value, key=None, headers=None, time=None, topic=None, recall=None):
     elif value is None:
         return tombstone
     elif type(value := plain(value)) is bytes_:
-        return judge(value, key, headers, time, topic, recall)
+        return judge(value, key, headers, time, topic, whole, recall)
     else:
         read_mapping
-    read_context
-    why = None
+    body
+"""
+
+_FROM_DECODED = """
+def judge(value, key=None, headers=None, time=None, topic=None, whole=None, recall=None):
     body
 """
 
@@ -63,19 +69,24 @@ _CODES_IN_ONE_SUM = 50
 
 
 class Judge:
-    def __init__(self, pack: Pack) -> None:
-        self._pack, self._program, self._plan = pack, pack.graph.program, Plan(pack)
-        self._settler = Settler(pack, self._plan)
+    def __init__(self, book: Rulebook, *, places: bool = False, is_decoded: bool = False) -> None:
+        """With `places`, it finds each record's key and time even if no rule remembers.
+
+        With `is_decoded`, its functions take a context of FEEL values in place of JSON.
+        """
+        self.remembers, self._is_decoded = places or bool(book.kept), is_decoded
+        self._book, self._program, self._plan = book, book.graph.program, Plan(book)
+        self._settler = Settler(book, self._plan)
         self._memos: list[tuple[str, str, str]] = []
         self._needed = steps.closure(self._settler.reported)
         self._inline: list[Step] = []
         extras = [
-            step for step in (pack.key, pack.source, *pack.included.values(), *pack.kept) if step
+            step for step in (book.key, book.source, *book.included.values(), *book.kept) if step
         ]
-        corrections = list(pack.corrections.values())
-        self._placing = steps.closure(step for step in (pack.key, pack.time) if step)
+        corrections = list(book.corrections.values())
+        self._placing = steps.closure(book.placing)
         decide = self._decide()
-        mended = python.dictionary(pack.corrections, (step.code.tree for step in corrections))
+        mended = python.dictionary(book.corrections, (step.code.tree for step in corrections))
         functions = [
             self._define("check", [], decide + self._program.statements("return verdict")),
             self._define("inspect", extras, decide + self._subject()),
@@ -87,107 +98,111 @@ class Judge:
             steps.closure([*self._needed, *self._placing, *extras, *corrections])
         )
         self.fields = [field for field in every_field if field not in CONTEXT_FIELDS]
-        self.has_subject = bool(extras or corrections or pack.layout)
-        self.reads_context = len(self.fields) < len(every_field) or pack.layout is not None
+        self.has_subject = bool(extras or corrections or self.remembers)
+        self.reads_key = KAFKA in every_field or (self.remembers and book.key is None)
+        self.reads_context = self.remembers or not {*every_field} <= {*self.fields, MESSAGE}
 
-        names = pack.graph.run()
+        names = book.graph.run()
         for compute, look_up, miss in self._memos:
             names[miss] = Memo(names[compute], functools.partial(names.__setitem__, look_up)).miss
         self.check, self.inspect, self.corrections = (names[each] for each in functions)
 
     def _variables(self, fields: list[str]) -> list[str]:
-        return [self._pack.graph.shared.field_variable(field) for field in fields]
+        return [self._book.graph.shared.field_variable(field) for field in fields]
 
     def _variable(self, field: str) -> ast.expr:
         return name(self._variables([field])[0])
 
     def _define(self, purpose: str, also: list[Step], ending: list[ast.stmt]) -> str:
         """A function of a message. It evaluates the rules that are never cached, and `also`."""
-        program, pack = self._program, self._pack
+        program = self._program
         wanted = steps.fields_of(steps.closure([*self._needed, *also]))
-        is_placed = pack.layout is not None or RECORD_TIME in wanted
+        is_placed = self.remembers or RECORD_TIME in wanted
         first = self._placing if is_placed else []
         wanted = list(dict.fromkeys([*wanted, *steps.fields_of(first)]))
-        decoder = FieldDecoder([field for field in wanted if field not in CONTEXT_FIELDS])
-        body = [each for step in first for each in step.statements]
-        body += self._place() if is_placed else []
-        body += [
-            each
-            for step in steps.closure([*self._inline, *also], first)
-            for each in step.statements
+        body = [
+            s for field in wanted for s in context.reading(program, field, self._variable(field))
+        ]
+        body += steps.new_record(program)
+        body += steps.body_of(program, first) + (self._place() if is_placed else [])
+        for step in steps.closure([*self._inline, *also], first):
+            body += step.statements
+        identifier = program.fresh(purpose)
+        fields = [field for field in wanted if field not in CONTEXT_FIELDS]
+        if self._is_decoded:
+            reads = self._assigned(fields, lambda at: program.expression("value.get(f)", f=at))
+            definition: Any = program.statements(_FROM_DECODED, body=reads + body + ending)[0]
+        else:
+            definition = self._from_json(identifier, fields, body + ending, purpose == "inspect")
+        definition.name = identifier
+        program.body.append(definition)
+        return identifier
+
+    def _assigned(self, fields: list[str], source: Callable[[str], ast.expr]) -> list[ast.stmt]:
+        write = self._program.statements
+        return [
+            s for each in fields for s in write("v = x", v=self._variable(each), x=source(each))
         ]
 
-        def unjudged(verdict: object) -> object:
-            return (verdict, Subject(None, None, {})) if purpose == "inspect" else verdict
+    def _from_json(
+        self, identifier: str, fields: list[str], body: list[ast.stmt], with_subject: bool
+    ) -> ast.stmt:
+        program, origin, decoder = self._program, self._book.origin, FieldDecoder(fields)
 
-        identifier = program.fresh(purpose)
-        definition: Any = program.statements(
-            _JUDGE,
+        def unjudged(verdict: object) -> object:
+            return (verdict, Subject(None, None, {})) if with_subject else verdict
+
+        def from_mapping(field: str) -> ast.expr:
+            return program.expression("adopt(value.get(f))", adopt=from_python, f=field)
+
+        return program.statements(
+            _FROM_JSON,
             judge=name(identifier),
             bytes_=bytes,
             decode=decoder.decode,
             decode_errors=DECODE_ERRORS,
             fault_of=fault_of,
-            undecodable={fault: unjudged(profiles.undecodable(pack, fault)) for fault in Fault},
-            tombstone=unjudged(profiles.tombstone(pack)),
+            undecodable={fault: unjudged(profiles.undecodable(origin, fault)) for fault in Fault},
+            tombstone=unjudged(profiles.unjudged(origin)),
             plain=plain,
-            body=steps.new_record(program) + body + ending,
-            **self._reads(wanted, decoder),
+            read_record=self._assigned(
+                fields, lambda field: python.attribute(name("record"), decoder.attributes[field])
+            ),
+            read_mapping=program.statements("pass") + self._assigned(fields, from_mapping),
+            body=body,
         )[0]
-        definition.name = identifier
-        program.body.append(definition)
-        return identifier
-
-    def _reads(self, wanted: list[str], decoder: FieldDecoder) -> dict[str, list[ast.stmt]]:
-        write = self._program.statements
-        record, mapping, around = [], write("pass"), []
-        for field, attribute in decoder.attributes.items():
-            variable = self._variable(field)
-            record += write(
-                "v = slot", v=variable, slot=python.attribute(name("record"), attribute)
-            )
-            mapping += write(
-                "v = adopt(value.get(field))", v=variable, adopt=from_python, field=field
-            )
-        if NOW in wanted:
-            around += write("v = f(time)", v=self._variable(NOW), f=context.moment)
-        if KAFKA in wanted:
-            around += write(
-                "v = f(key, headers, time, topic)", v=self._variable(KAFKA), f=context.kafka
-            )
-        return {"read_record": record, "read_mapping": mapping, "read_context": around}
 
     def _place(self) -> list[ast.stmt]:
         """Finds the record's time, and with its key, its history."""
-        pack, program = self._pack, self._program
-        given = pack.time.code if pack.time else program.call(context.moment, name("time"))
+        book, program = self._book, self._program
+        given = book.time.code if book.time else program.call(context.moment, name("time"))
         moment = self._variable(RECORD_TIME)
         statements = program.statements(
             "v = f(given)", v=moment, f=context.record_time, given=given
         )
-        if pack.layout:
+        if self.remembers:
             statements += program.statements(
                 "recalled = recall(whose, moment)\nhistory = recalled.entry",
                 recalled=self._variable(RECOLLECTION),
                 history=self._variable(HISTORY),
-                whose=pack.key.code if pack.key else name("key"),
+                whose=book.key.code if book.key else name("key"),
                 moment=moment,
             )
         return statements
 
     def _subject(self) -> list[ast.stmt]:
-        pack, program = self._pack, self._program
+        book, program = self._book, self._program
         included = python.dictionary(
-            pack.included, (step.code.tree for step in pack.included.values())
+            book.included, (step.code.tree for step in book.included.values())
         )
         return program.statements(
             "return verdict, subject(whose, source, included, recalled, (kept,))",
             subject=Subject,
-            whose=pack.key and pack.key.code,
-            source=pack.source and program.call(read_string, pack.source.code),
+            whose=book.key and book.key.code,
+            source=book.source and program.call(read_string, book.source.code),
             included=included,
-            recalled=pack.layout and self._variable(RECOLLECTION),
-            kept=[step.code for step in pack.kept],
+            recalled=self._variable(RECOLLECTION) if self.remembers else None,
+            kept=[step.code for step in book.kept],
         )
 
     def _decide(self) -> list[ast.stmt]:
@@ -199,7 +214,7 @@ class Judge:
             "fields": [name(variable) for variable in variables],
             "by_results": settler.by_results,
         }
-        if self._plan.unbounded or not self._pack.graph.optimise:
+        if self._plan.unbounded or not self._book.graph.optimise:
             return program.statements("verdict = by_results(evaluate(fields))", **parts)
         codes: list[ast.expr] = []
         for digits, cache_by in self._plan.groups():

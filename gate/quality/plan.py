@@ -12,12 +12,13 @@ from gate.dmn.steps import Step
 from gate.feel.causes import Cause
 from gate.feel.comparison import identity
 from gate.feel.values import Kind, Value
-from gate.quality.pack import Pack
+from gate.quality.context import KAFKA
+from gate.quality.paths import MESSAGE
+from gate.quality.rulebook import Rulebook
 from gate.quality.scales import is_plain
 from gate.quality.state.forms import RECORD_TIME, STATE_FIELDS
 
-KAFKA = "kafka"
-CONTEXT_FIELDS = (KAFKA, steps.NOW, RECORD_TIME, *STATE_FIELDS)
+CONTEXT_FIELDS = (KAFKA, MESSAGE, steps.NOW, RECORD_TIME, *STATE_FIELDS)
 """Names that the gate supplies, from the message around the record and from its state."""
 
 MAX_HELPER_RESULTS = 32
@@ -41,15 +42,15 @@ class Digit:
 
 
 class Plan:
-    def __init__(self, pack: Pack) -> None:
-        self._pack = pack
+    def __init__(self, book: Rulebook) -> None:
+        self._book = book
         self.digits: dict[Step, Digit] = {}
         self.derived: list[Step] = []
         self.unbounded: list[Step] = []
         """Upper decisions that read the record and can give anything, so no digit holds them."""
         self.known: dict[Step, set[Hashable]] = {}
         """The results that are the rules' own, and so may be counted and sent."""
-        hierarchy, weight = pack.hierarchy, 1
+        hierarchy, weight = book.hierarchy, 1
         rules, helpers = set(hierarchy.value_rules), set(hierarchy.helpers)
         for step in hierarchy.decisions:
             values = self._values(step)
@@ -78,10 +79,10 @@ class Plan:
         return [(digits, sorted(fields) if fields else None) for fields, digits in grouped.items()]
 
     def _values(self, step: Step) -> list[Value]:
-        scale = self._pack.hierarchy.scales.get(step)
+        scale = self._book.hierarchy.scales.get(step)
         values = [*(scale.members if scale else ()), *_outcomes(step)]
-        if step is self._pack.hierarchy.usability:
-            values += self._pack.routing.results
+        if step is self._book.hierarchy.usability:
+            values += self._book.routing.results
         return list({identity(value): value for value in values if is_plain(value)}.values())
 
 

@@ -25,6 +25,14 @@ NO_ROUTE = f"{OWN_PREFIX}no-route"
 NOT_USABLE = f"{OWN_PREFIX}not-usable"
 NO_KEY = f"{OWN_PREFIX}no-key"
 NO_TIME = f"{OWN_PREFIX}no-time"
+NO_KIND = f"{OWN_PREFIX}no-kind"
+NO_RECORD = f"{OWN_PREFIX}no-record"
+NO_READINGS = f"{OWN_PREFIX}no-readings"
+TOO_MANY_READINGS = f"{OWN_PREFIX}too-many-readings"
+OWN_IDS = (
+    *(NULL_RESULT, LIMIT, UNDECODABLE, NO_ROUTE, NOT_USABLE, NO_KEY, NO_TIME),
+    *(NO_KIND, NO_RECORD, NO_READINGS, TOO_MANY_READINGS),
+)
 
 _EVERY_RESULT = object()
 
@@ -48,18 +56,8 @@ class Registry:
         unregistered = [
             rule.name for rule, found in self._entries.items() if _EVERY_RESULT not in found
         ]
-        self.ids = [
-            *sorted(ids),
-            *unregistered,
-            NULL_RESULT,
-            LIMIT,
-            UNDECODABLE,
-            NO_ROUTE,
-            NOT_USABLE,
-            NO_KEY,
-            NO_TIME,
-        ]
-        """Every id that a defect can have."""
+        self.ids = [*sorted(ids), *unregistered]
+        """Every id that a defect can have, but for the gate's own."""
 
     def defect(self, rule: Step, result: Value) -> Defect | None:
         if self._hierarchy.scales[rule].rank(result) == 0:

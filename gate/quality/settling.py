@@ -7,9 +7,9 @@ from gate.dmn.steps import Step, Why
 from gate.feel.causes import Cause
 from gate.feel.comparison import identity
 from gate.feel.values import Value, copied
-from gate.quality.pack import Pack
 from gate.quality.plan import Plan
 from gate.quality.profiles import OffScale, profile_of, shared_verdict
+from gate.quality.rulebook import Rulebook
 from gate.quality.scales import is_plain
 from gate.quality.verdict import Profile, Results, Verdict
 
@@ -19,9 +19,9 @@ Evaluation = tuple[list[Value], Why]
 
 
 class Settler:
-    def __init__(self, pack: Pack, plan: Plan) -> None:
-        self._pack, self._plan = pack, plan
-        self._rules = set(pack.hierarchy.value_rules)
+    def __init__(self, book: Rulebook, plan: Plan) -> None:
+        self._book, self._plan = book, plan
+        self._rules = set(book.hierarchy.value_rules)
         self.verdicts: dict[int, Verdict] = {}
         self._irregular: dict[Hashable, Profile] = {}
         self.reported = list(plan.known)
@@ -43,7 +43,7 @@ class Settler:
             results[step] = why[step] if why and value is None else copied(value)
         if len(self.verdicts) >= MAX_PROFILES:
             self.verdicts.clear()
-        verdict = self.verdicts[number] = shared_verdict(profile_of(self._pack, results))
+        verdict = self.verdicts[number] = shared_verdict(profile_of(self._book, results))
         return verdict
 
     def by_results(self, evaluation: Evaluation) -> Verdict:
@@ -74,7 +74,7 @@ class Settler:
         for step in steps.closure(self.reported) if tainted else ():
             if not tainted.isdisjoint(step.needs):
                 (limited if step in self._plan.known else tainted).add(step)
-                if step in self._pack.hierarchy.helpers:
+                if step in self._book.hierarchy.helpers:
                     tainted.add(step)
         return limited
 
@@ -86,5 +86,5 @@ class Settler:
         if profile is None:
             if len(self._irregular) >= MAX_PROFILES:
                 self._irregular.clear()
-            profile = self._irregular[key] = profile_of(self._pack, results)
+            profile = self._irregular[key] = profile_of(self._book, results)
         return profile

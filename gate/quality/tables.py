@@ -12,6 +12,7 @@ from gate.feel.program import Code, Program, dictionary
 from gate.feel.scope import Form, Scope
 from gate.feel.types import READERS, read_string
 from gate.feel.values import Kind, Value, to_text
+from gate.quality.intake import Intake
 from gate.quality.settings import TableSettings
 from gate.records.rows import read_rows
 
@@ -33,8 +34,9 @@ _EXAMPLES: dict[str, str] = {
 class ReferenceTable:
     """Keys are compared as text, unless their column declares a type."""
 
-    def __init__(self, name: str, settings: TableSettings) -> None:
-        self.name, self.settings = name, settings
+    def __init__(self, name: str, settings: TableSettings, intake: Intake) -> None:
+        """The intake finds a row in a message of the table's topic."""
+        self.name, self.settings, self.intake = name, settings, intake
         self.key = (settings.key,) if isinstance(settings.key, str) else tuple(settings.key)
         if not self.key or not (settings.file or settings.topic):
             raise RulesError('give the table a key, and a file = "..." or a topic = "..."')

@@ -1,7 +1,7 @@
 """Fields that the rules read and no record has had, which is usually a typing mistake."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from gate.records.json import decode_object
 
@@ -20,7 +20,7 @@ class UnseenFields:
     @property
     def suspects(self) -> set[str] | None:
         """The unseen fields, once enough records have passed for that to mean something."""
-        return set(self._spellings) if self._records >= RECORDS_BEFORE_WARNING else None
+        return set(self.names) if self._records >= RECORDS_BEFORE_WARNING else None
 
     def look_at(self, values: Sequence[bytes | None]) -> None:
         self._records += len(values)
@@ -30,6 +30,18 @@ class UnseenFields:
             records = map(decode_object, candidates)
             if any(isinstance(record, dict) and field in record for record in records):
                 del self._spellings[field]
+
+
+class UnseenInMessages(UnseenFields):
+    """Where a record is only a part of its value, the judge itself notes the fields."""
+
+    def __init__(self, unseen: Callable[[], set[str]]) -> None:
+        super().__init__(())
+        self._unseen = unseen
+
+    @property
+    def names(self) -> list[str]:
+        return sorted(self._unseen())
 
 
 def _spellings(field: str) -> set[bytes]:

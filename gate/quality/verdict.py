@@ -1,5 +1,6 @@
 """What the gate says about a record."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
@@ -54,6 +55,8 @@ class Defect:
     include: tuple[str, ...] = ()
     """The fields that its event quotes."""
     corrected: bool = False
+    reading: int | None = None
+    """In a message of several readings, the index of this one, from 0."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -67,6 +70,9 @@ class Profile:
     """The value of `dq.quality`."""
     summary: dict[str, Value]
     """The header, before the defects and the version."""
+    kind: str | None = None
+    of_reading: bool = False
+    """Its route is then not counted, since the message is routed as a whole."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +90,12 @@ class Verdict:
     defects: tuple[Defect, ...]
     profile: Profile = field(repr=False, compare=False)
     correction: Correction | None = None
+    readings: "dict[int, Verdict] | None" = field(default=None, repr=False)
+    """By index, where the pack judges each reading of a message."""
+
+    @property
+    def kind(self) -> str | None:
+        return self.profile.kind
 
 
 class Subject(msgspec.Struct, gc=False):
@@ -95,3 +107,11 @@ class Subject(msgspec.Struct, gc=False):
     recollection: Any = None
     kept: tuple[Value, ...] = ()
     """The values that the record adds to its partition's state."""
+    uncorrected: Verdict | None = None
+    readings: "dict[int, Subject] | None" = None
+
+
+def each_record(subjects: Iterable[Subject]) -> Iterator[Subject]:
+    """A message of several readings gives those."""
+    for subject in subjects:
+        yield from subject.readings.values() if subject.readings else (subject,)

@@ -1,37 +1,23 @@
-"""JSON objects, of which only some fields are wanted."""
+"""JSON values, of which only some fields are wanted."""
 
 import codecs
 import decimal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
-from enum import Enum
-from typing import Any
+from typing import Any, TypedDict
 
 import msgspec
+
+from gate.feel.values import Value, to_json
+from gate.records.faults import DoesNotFit, Fault
+from gate.records.shapes import Place, Shape
 
 DECODE_ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError, decimal.InvalidOperation)
 
 _ANY_VALUE = msgspec.json.Decoder(float_hook=Decimal)
 _SYNTAX_ONLY = msgspec.json.Decoder(msgspec.Raw)
-
-
-class Fault(Enum):
-    """Why a value is not a record. It never quotes the value."""
-
-    EMPTY = "empty", "The value is empty."
-    NOT_UTF8 = "not-utf-8", "The value is not UTF-8 text."
-    NOT_JSON = "not-json", "The value is not valid JSON."
-    BYTE_ORDER_MARK = (
-        "byte-order-mark",
-        "The value starts with a byte-order mark, which JSON forbids.",
-    )
-    NOT_AN_OBJECT = "not-an-object", "The value is JSON, but not an object."
-    TOO_DEEP = "too-deep", "The value nests too deeply to be read."
-    HUGE_NUMBER = "huge-number", "The value has a number with too many digits to be read."
-
-    def __init__(self, code: str, explanation: str) -> None:
-        self.code = code
-        self.explanation = explanation
+_ENTRIES = msgspec.json.Decoder(dict[str, msgspec.Raw])
+_ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
 
 
 class FieldDecoder:
@@ -55,6 +41,58 @@ class FieldDecoder:
             self.decode = msgspec.json.Decoder(record, float_hook=Decimal).decode
 
 
+class JsonCodec:
+    """Gives dicts that may lack what the shape does not want."""
+
+    def __init__(self, shape: Shape) -> None:
+        self._decode = msgspec.json.Decoder(_type_of(shape), float_hook=Decimal).decode
+
+    def decode(self, value: bytes, start: int = 0) -> Value:
+        value = value[start:]
+        try:
+            try:
+                decoded = self._decode(value)
+            except msgspec.ValidationError:  # A number stands where an object was expected.
+                return _ANY_VALUE.decode(value)
+            if not value.isascii():
+                value.decode()
+        except DECODE_ERRORS:
+            return fault_of(value, wants_object=False)
+        return decoded
+
+    def changed(self, value: bytes, start: int, changes: Mapping[Place, Value]) -> bytes:
+        """All that is not on the way to a change keeps its bytes."""
+        try:
+            return value[:start] + _changed(value[start:], changes)
+        except (*DECODE_ERRORS, IndexError, ValueError):
+            raise DoesNotFit from None
+
+
+def _type_of(shape: Shape) -> Any:
+    if shape is None:
+        return Any
+    entries = {name: _type_of(inner) for name, inner in shape.items()}
+    part: Any = TypedDict("Part", entries, total=False)  # type: ignore[misc]
+    return part | list[part | None] | str | int | bool | None
+
+
+def _changed(value: bytes, changes: Mapping[Place, Value]) -> bytes:
+    if () in changes:
+        return to_json(changes[()])
+    branches: dict[Any, dict[Place, Value]] = {}
+    for place, new in changes.items():
+        branches.setdefault(place[0], {})[place[1:]] = new
+    parts: Any
+    if all(isinstance(step, int) for step in branches):
+        parts = _ITEMS.decode(value)
+    else:
+        parts = dict.fromkeys(branches, b"null") if value == b"null" else _ENTRIES.decode(value)
+    for step, inner in branches.items():
+        old = parts.get(step, b"null") if isinstance(parts, dict) else parts[step]
+        parts[step] = msgspec.Raw(_changed(bytes(old), inner))
+    return msgspec.json.encode(parts)
+
+
 def decode_object(value: bytes) -> dict[str, Any] | Fault:
     try:
         decoded = _ANY_VALUE.decode(value)
@@ -63,16 +101,18 @@ def decode_object(value: bytes) -> dict[str, Any] | Fault:
     return decoded if isinstance(decoded, dict) else Fault.NOT_AN_OBJECT
 
 
-def fault_of(value: bytes) -> Fault:
+def fault_of(value: bytes, wants_object: bool = True) -> Fault:
     """What is wrong with a value that did not decode."""
     if not value.strip():
         return Fault.EMPTY
     if value.startswith(codecs.BOM_UTF8):
         return Fault.BYTE_ORDER_MARK
+    if value[0] == 0 and len(value) >= 5:
+        return Fault.FRAMED
     try:
         value.decode()
         _SYNTAX_ONLY.decode(value)
-        if not value.lstrip().startswith(b"{"):
+        if wants_object and not value.lstrip().startswith(b"{"):
             return Fault.NOT_AN_OBJECT
         _ANY_VALUE.decode(value)
     except UnicodeDecodeError:
@@ -86,25 +126,6 @@ def fault_of(value: bytes) -> Fault:
     return Fault.TOO_DEEP
 
 
-_SHALLOW = msgspec.json.Decoder(dict[str, msgspec.Raw])
-
-
-def with_field(value: bytes, path: Sequence[str], new: bytes) -> tuple[bytes, bytes] | None:
-    """The object with one field set to some JSON, and the field's old JSON.
-
-    Other fields keep their bytes. None if the path leads through something that is no object.
-    """
-    try:
-        fields = {} if value == b"null" else _SHALLOW.decode(value)
-    except DECODE_ERRORS:
-        return None
-    # A name that holds a dot is taken whole, if the object has it.
-    name, rest = (".".join(path), ()) if ".".join(path) in fields else (path[0], path[1:])
-    old = bytes(fields.get(name, b"null"))
-    if rest:
-        inner = with_field(old, rest, new)
-        if inner is None:
-            return None
-        new, old = inner
-    fields[name] = msgspec.Raw(new)
-    return msgspec.json.encode(fields), old
+def as_written(value: Value) -> bytes:
+    """JSON in which a number keeps its trailing zeros."""
+    return str(value).encode() if type(value) is Decimal else to_json(value)

@@ -38,6 +38,7 @@ class Run:
     verdicts: list[Verdict] = field(default_factory=list)
     subjects: list[Subject] = field(default_factory=list)
     """Empty unless the pack has a key, a source or fields to include."""
+    has_readings: bool = False
 
     @property
     def place(self) -> Partition:
@@ -58,7 +59,7 @@ class Run:
 
     def judge(self, gate: Gate, memory: Memory | None, deadline: float) -> None:
         """Judge the records, or as many as there is time for: a worker must keep polling."""
-        judge: Any = gate.inspector(memory) if gate.has_subject else gate.check
+        judge: Any = gate.check if gate.is_bare else gate.inspector(memory)
         if gate.reads_context:
             times = (stamp if stamp >= 0 else None for stamp in self.timestamps)
             answers = map(
@@ -69,13 +70,9 @@ class Run:
         found: list[Any] = []
         while len(found) < len(self.values) and (not found or time.monotonic() < deadline):
             found += itertools.islice(answers, min(_SLICE, len(found) + 1))
-        if gate.has_subject:
-            self.verdicts, self.subjects = (
-                list(map(itemgetter(0), found)),
-                list(map(itemgetter(1), found)),
-            )
-        else:
-            self.verdicts = found
+        self.verdicts = found if gate.is_bare else list(map(itemgetter(0), found))
+        self.subjects = list(map(itemgetter(1), found)) if gate.has_subject else []
+        self.has_readings = gate.has_readings
         self.keep_first(len(found))
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from gate.feel.limits import LIMIT_ERRORS
 from gate.feel.values import Value, to_json, to_text
-from gate.quality import Defect, Gate
+from gate.quality import Defect, Gate, Verdict
 from gate.quality.settings import Route, Severity
 from gate.quality.verdict import Profile, Subject
 from gate.stream.batch import Run
@@ -49,7 +49,7 @@ class EventFormat:
             self._head(kind) | {"severity": severity, "message": message, **details, "time": now()}
         )
 
-    def defect_start(self, defect: Defect, action: str) -> bytes:
+    def defect_start(self, defect: Defect, action: str, kind: str | None = None) -> bytes:
         """To be followed by `defect_end`, or by `quotes` and then that."""
         fields = {
             "id": defect.id,
@@ -64,7 +64,7 @@ class EventFormat:
             "field": defect.field,
             "stage": defect.stage,
         }
-        return to_json(self._head("defect") | fields)[:-1]
+        return to_json(self._head("defect") | fields | ({"kind": kind} if kind else {}))[:-1]
 
     def defect_end(self, topic: str, partition: int) -> bytes:
         """A template for the record's offset and timestamp."""
@@ -84,19 +84,12 @@ class EventFormat:
     def tallies(self, run: Run, start: int = 0, end: int | None = None) -> Iterator[bytes]:
         """Counts of the run's records by source and profile, in as few events as will fit."""
         end = len(run.verdicts) if end is None else end
-        profiles = map(_PROFILE, run.verdicts[start:end])
-        if run.subjects:
-            pairs = Counter(zip(map(_SOURCE, run.subjects[start:end]), profiles, strict=True))
-            counts = Counter[tuple[bytes, Profile]]()
-            for (named, profile), count in pairs.items():
-                counts[quote(run.topic if named is None else named), profile] += count
-        else:
-            source = quote(run.topic)
-            counts = Counter({(source, profile): n for profile, n in Counter(profiles).items()})
-        rows = b",".join(
-            b'{"source":%b,"count":%d,%b' % (source, count, self._described(profile))
-            for (source, profile), count in counts.items()
-        )
+        verdicts, subjects = run.verdicts[start:end], run.subjects[start:end]
+        rows = b'"counts":[%b]' % self._rows(run.topic, verdicts, subjects)
+        if run.has_readings:
+            readings = [each for v in verdicts if v.readings for each in v.readings.values()]
+            about = [each for s in subjects if s.readings for each in s.readings.values()]
+            rows += b',"readings":[%b]' % self._rows(run.topic, readings, about)
         if len(rows) > _MAX_TALLY_BYTES and end - start > 1:
             middle = (start + end) // 2
             yield from itertools.chain(
@@ -114,7 +107,22 @@ class EventFormat:
             "records": end - start,
             "time": now(),
         }
-        yield b'%b,"counts":[%b]}' % (to_json(head)[:-1], rows)
+        yield b"%b,%b}" % (to_json(head)[:-1], rows)
+
+    def _rows(self, topic: str, verdicts: list[Verdict], subjects: list[Subject]) -> bytes:
+        profiles = map(_PROFILE, verdicts)
+        counts = Counter[tuple[bytes, Profile]]()
+        if subjects:
+            pairs = Counter(zip(map(_SOURCE, subjects), profiles, strict=True))
+            for (named, profile), count in pairs.items():
+                counts[quote(topic if named is None else named), profile] += count
+        else:
+            source = quote(topic)
+            counts.update({(source, profile): n for profile, n in Counter(profiles).items()})
+        return b",".join(
+            b'{"source":%b,"count":%d,%b' % (source, count, self._described(profile))
+            for (source, profile), count in counts.items()
+        )
 
     def _head(self, kind: str) -> dict[str, Value]:
         return {"version": VERSION, "type": kind, **self._common}
@@ -129,7 +137,8 @@ class EventFormat:
                 for defect in profile.defects
             ]
             fields = {"route": profile.route, "results": dict(profile.results), "defects": defects}
-            self._tallied[profile] = to_json(fields)[1:]
+            kind = {"kind": profile.kind} if profile.kind else {}
+            self._tallied[profile] = to_json(kind | fields)[1:]
         return self._tallied[profile]
 
 

@@ -8,6 +8,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.metrics_core import Metric as Family
 from prometheus_client.registry import Collector
 
+from gate.quality.totals import Totals
 from gate.stream.status import LATENCY_BOUNDS, Status
 
 Samples = Iterable[tuple[tuple[object, ...], float]]
@@ -28,20 +29,29 @@ class Metric:
         return self.name.endswith("_total")
 
 
+def _by_kind(status: Status) -> Iterator[tuple[tuple[str, str], Totals]]:
+    for topic, kinds in status.counts.totals.items():
+        yield from (((topic, kind), totals) for kind, totals in kinds.items())
+
+
 def _records(status: Status) -> Samples:
-    for topic, totals in status.counts.totals.items():
-        yield from (((topic, route), count) for route, count in totals.routes.items())
+    for place, totals in _by_kind(status):
+        yield from (((*place, route), count) for route, count in totals.routes.items())
+
+
+def _readings(status: Status) -> Samples:
+    return ((place, totals.readings) for place, totals in _by_kind(status) if totals.readings)
 
 
 def _results(status: Status) -> Samples:
-    for topic, totals in status.counts.totals.items():
+    for place, totals in _by_kind(status):
         for decision, results in totals.results.items():
-            yield from (((topic, decision, result), count) for result, count in results.items())
+            yield from (((*place, decision, result), count) for result, count in results.items())
 
 
 def _defects(status: Status) -> Samples:
-    for topic, totals in status.counts.totals.items():
-        yield from (((topic, *defect), count) for defect, count in totals.defects.items())
+    for place, totals in _by_kind(status):
+        yield from (((*place, *defect), count) for defect, count in totals.defects.items())
 
 
 def _happenings(name: str, help_: str) -> Metric:
@@ -49,11 +59,19 @@ def _happenings(name: str, help_: str) -> Metric:
 
 
 METRICS = (
-    Metric("gate_records_total", ("topic", "route"), "Records committed, by route.", _records),
     Metric(
-        "gate_results_total", ("topic", "decision", "result"), "Each decision's results.", _results
+        "gate_records_total", ("topic", "kind", "route"), "Records committed, by route.", _records
     ),
-    Metric("gate_defects_total", ("topic", "id", "severity"), "Defects reported.", _defects),
+    Metric("gate_readings_total", ("topic", "kind"), "Readings judged within messages.", _readings),
+    Metric(
+        "gate_results_total",
+        ("topic", "kind", "decision", "result"),
+        "Each decision's results.",
+        _results,
+    ),
+    Metric(
+        "gate_defects_total", ("topic", "kind", "id", "severity"), "Defects reported.", _defects
+    ),
     Metric(
         "gate_consumer_lag",
         ("topic", "partition"),
@@ -71,6 +89,12 @@ METRICS = (
         (),
         "1 while the pack's files do not load, and older rules are in use.",
         lambda status: [((), status.rules_are_stale)],
+    ),
+    Metric(
+        "gate_registry_unavailable",
+        (),
+        "1 while the gate is paused, because the schema registry does not serve it.",
+        lambda status: [((), status.awaits_registry)],
     ),
     Metric(
         "gate_unseen_field",

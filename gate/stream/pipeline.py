@@ -4,14 +4,16 @@ import logging
 import math
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
-from operator import attrgetter
 
 from confluent_kafka import KafkaException
 
-from gate.errors import GateError
+from gate.errors import GateError, RegistryUnavailable
 from gate.quality.abort import AbortWatch
+from gate.quality.totals import count_profiles
+from gate.quality.verdict import Profile
+from gate.records.faults import Fault
 from gate.stream.batch import Batch, Partition, Run
 from gate.stream.delivery import RolledBack
 from gate.stream.link import Link
@@ -22,6 +24,7 @@ from gate.stream.status import SharedStatus
 from gate.stream.writer import Produce
 
 MAX_BATCH = 10_000
+_REGISTRY_RETRY_SECONDS = 1.0
 
 log = logging.getLogger("gate")
 
@@ -53,6 +56,8 @@ class Pipeline:
         self._settings, self._link, self._rules = settings, link, rules
         self._status, self._is_halted = status, is_halted
         self._limit = limit
+        self.awaits_registry = status.snapshot().awaits_registry
+        self._has_met_frames = False
         link.adopt(rules.gate.pack)
         silence = rules.gate.pack.silence
         self._silence = None
@@ -63,12 +68,20 @@ class Pipeline:
         messages = self._link.reader.poll(self._limit.records, wait)
         if not messages or self._is_halted():
             return None
-        for table in self._rules.followed:
-            table.follow()
         batch = Batch(messages, one_topic=len(self._settings.inputs) == 1)
         if self._link.states:  # Then nothing is read ahead, so no transaction is open.
             self._link.make_room(batch.starts)
-        batch.judge(self._judge)
+        try:
+            self._catch_up()
+            batch.judge(self._judge)
+        except RegistryUnavailable as error:
+            if self._link.states:
+                self._link.states.roll_back()
+            self._link.reader.go_back(batch.starts)
+            self._pause(error)
+            return None
+        if self.awaits_registry:
+            self._pause(None)
         return batch
 
     def commit(self, batch: Batch, may_read_ahead: bool) -> Batch | None:
@@ -127,8 +140,14 @@ class Pipeline:
 
     def between_batches(self, is_ready: bool) -> None:
         link, changes = self._link, Changes()
-        for table in self._rules.followed:
-            table.follow()
+        try:
+            self._catch_up()
+        except RegistryUnavailable as error:
+            self._pause(error)
+            is_ready = False
+        else:
+            if self.awaits_registry and not any(link.reader.lag(committed_only=True).values()):
+                self._pause(None)
         if link.states and is_ready:
             link.make_room(link.reader.positions)
             for place in link.reader.positions:
@@ -150,6 +169,23 @@ class Pipeline:
                 return
             link.committed(positions)
             changes.apply()
+
+    def _catch_up(self) -> None:
+        if schemas := self._rules.gate.schemas:
+            schemas.forget_misses()
+        for table in self._rules.followed:
+            table.follow()
+
+    def _pause(self, cause: RegistryUnavailable | None) -> None:
+        """With None, go on."""
+        if cause and not self.awaits_registry:
+            log.error("The gate is paused, and loses nothing: %s", cause)
+        elif not cause:
+            log.info("The gate no longer waits for the schema registry")
+        self.awaits_registry = cause is not None
+        with self._status as status:
+            status.awaits_registry = self.awaits_registry
+        time.sleep(_REGISTRY_RETRY_SECONDS if cause else 0)
 
     def _judge(self, run: Run, deadline: float) -> None:
         states = self._link.states
@@ -196,7 +232,9 @@ class Pipeline:
             counts.evictions += evictions
             counts.add_latency(time.monotonic() - batch.read_at, batch.size)
             for run in batch.runs:
-                counts.totals[run.topic].add(Counter(map(attrgetter("profile"), run.verdicts)))
+                profiles = count_profiles(run.verdicts, run.has_readings)
+                counts.totals[run.topic].add(profiles)
+                self._warn_of_frames(profiles)
                 counts.missed[run.topic] += missed[run.place]
         for run in batch.runs:
             self._rules.unseen.look_at(run.values)
@@ -204,3 +242,9 @@ class Pipeline:
                 states.warn_of_split_keys(run, self._link.widths[run.topic])
             if missed[run.place]:
                 log.error("Retention deleted %d records before %s", missed[run.place], run.where(0))
+
+    def _warn_of_frames(self, profiles: Iterable[Profile]) -> None:
+        unjudged = (each.defects[0] for each in profiles if each.defects and not each.results)
+        if not self._has_met_frames and any(each.cause == Fault.FRAMED.code for each in unjudged):
+            self._has_met_frames = True
+            log.error("Records are being discarded. %s Then replay them.", Fault.FRAMED.explanation)

@@ -114,7 +114,8 @@ class Replay:
                 "value, or undo its deletion. Send the records through the input again instead"
             )
         for table in follow_tables(self._gate, self._settings):
-            table.close()
+            with contextlib.closing(table):
+                table.follow()
         held = topics.existing(self.topic)
         spans = [scanner.span((self.topic, n)) for n in range(held.partitions)]
         sender = None
@@ -170,6 +171,8 @@ class Replay:
         # The rules, the headers and the events all see the record where it first was.
         run = run.only(origins)
         original = dataclasses.replace(run, topic=self._input, offsets=list(origins.values()))
+        if self._gate.schemas:
+            self._gate.schemas.forget_misses()
         original.judge(self._gate, self._gate.new_memory(advances=False), math.inf)
         usable: dict[int, bytes] = {}
         for at, verdict in enumerate(original.verdicts):

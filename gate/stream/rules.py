@@ -6,7 +6,6 @@ from pathlib import Path
 from gate.quality import Gate
 from gate.quality.abort import AbortWatch
 from gate.quality.pack import Pack
-from gate.quality.unseen import UnseenFields
 from gate.stream.events import EventFormat
 from gate.stream.references import FollowedTable
 from gate.stream.settings import RunSettings
@@ -26,8 +25,8 @@ class Rules:
             topic: Writer(settings.outputs(topic), self.events, forwards=not settings.observe)
             for topic in settings.inputs
         }
-        self.abort = AbortWatch(gate.pack.abort)
-        self.unseen = UnseenFields(gate.fields)
+        self.abort = AbortWatch(gate.pack.settings.abort)
+        self.unseen = gate.watch_fields()
         self.followed = follow_tables(gate, settings)
 
     def close(self) -> None:
@@ -37,7 +36,9 @@ class Rules:
 
 def follow_tables(gate: Gate, settings: RunSettings) -> list[FollowedTable]:
     return [
-        FollowedTable(table, table.settings.topic, settings.cluster, settings.group_id)
+        FollowedTable(
+            table, table.settings.topic, settings.cluster, settings.group_id, gate.schemas
+        )
         for table in gate.pack.tables.values()
         if table.settings.topic
     ]

@@ -92,7 +92,7 @@ def prepare(settings: RunSettings, gate: Gate) -> RunSettings:
         topics.ensure(source, settings.written(source.name, gate.pack))
     place_new_group(settings, inputs)
     if any(source.partitions > 1 for source in inputs):
-        for decision in gate.pack.unkeyed_sightings():
+        for decision in (name for book in gate.pack.books for name in book.unkeyed_sightings()):
             log.warning(
                 'times seen() in "%s" counts within a partition, and its value does not include '
                 "the pack's key, so repeats on other partitions are missed",
@@ -128,7 +128,7 @@ def _log_start(gate: Gate, settings: RunSettings) -> None:
         settings.group_id,
         settings.delivery,
     )
-    for warning in gate.pack.hierarchy.warnings():
+    for warning in gate.pack.warnings():
         log.warning("%s", warning)
     for topic in settings.inputs:
         log.info(

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 from gate.quality.silence import SilenceRule
 from gate.quality.state.memory import FORMAT, SILENT_KEYS
+from gate.quality.verdict import each_record
 from gate.stream.batch import Partition, Run
 from gate.stream.events import EventFormat
 from gate.stream.reader import Reader
@@ -83,9 +84,8 @@ class SilenceWatch:
     def on_hearing(self, run: Run, changes: Changes) -> None:
         state = self._states.of(run.place)
         history = state.memory.history
-        spoke = {
-            key for each in run.subjects if each.recollection and (key := each.recollection.key)
-        }
+        heard = each_record(run.subjects) if run.has_readings else run.subjects
+        spoke = {key for each in heard if each.recollection and (key := each.recollection.key)}
         forgotten, ended = set(history.evicted), state.silent & spoke
         for key in ended:
             self._report("returned", run.place, key, changes)

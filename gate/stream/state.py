@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from gate.errors import GateError
 from gate.quality.state.memory import HISTORY_KEYS, SEEN_KEYS, SILENT_KEYS, Layout, Memory
+from gate.quality.verdict import each_record
 from gate.stream.batch import Partition, Run
 from gate.stream.scan import Scanner
 from gate.stream.settings import RunSettings
@@ -61,7 +62,7 @@ class States:
 
     def warn_of_split_keys(self, run: Run, partitions: int) -> None:
         """Looks at one record of each run, which soon shows a producer that spreads keys."""
-        recollection = run.subjects[0].recollection
+        recollection = next(each_record(run.subjects)).recollection if run.subjects else None
         if self._has_warned or partitions == 1 or recollection is None:
             return
         others = (

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from gate.quality.totals import Totals
+from gate.quality.totals import KindTotals, Totals
 from gate.stream.batch import Partition
 
 LATENCY_BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0)
@@ -19,7 +19,7 @@ STUCK_SECONDS = 300.0
 class Counts:
     """These only grow, so those of a dead worker still count."""
 
-    totals: dict[str, Totals] = field(default_factory=dict)
+    totals: dict[str, KindTotals] = field(default_factory=dict)
     latencies: Counter[int] = field(default_factory=Counter)
     """Records by the first of the bounds that their latency is within."""
     latency_seconds: float = 0.0
@@ -33,7 +33,7 @@ class Counts:
 
     def add(self, other: "Counts") -> None:
         for topic, totals in other.totals.items():
-            self.totals.setdefault(topic, Totals()).merge(totals)
+            self.totals.setdefault(topic, KindTotals()).merge(totals)
         self.latencies += other.latencies
         self.latency_seconds += other.latency_seconds
         self.missed += other.missed
@@ -43,7 +43,7 @@ class Counts:
     def overall(self) -> Totals:
         overall = Totals()
         for totals in self.totals.values():
-            overall.merge(totals)
+            overall.merge(totals.overall())
         return overall
 
     def latency_within(self, share: float) -> float | None:
@@ -62,6 +62,7 @@ class Status:
     lag: dict[Partition, int] = field(default_factory=dict)
     rules: set[tuple[str, str]] = field(default_factory=set)
     rules_are_stale: bool = False
+    awaits_registry: bool = False
     unseen_fields: set[str] | None = None
     """None until enough records have passed to say."""
     is_ready: bool = False
@@ -99,6 +100,7 @@ def combined(past: Counts, workers: Iterable[Status]) -> Status:
         whole.lag |= each.lag
         whole.rules |= each.rules
         whole.rules_are_stale |= each.rules_are_stale
+        whole.awaits_registry |= each.awaits_registry
         whole.is_ready |= each.is_ready
         whole.last_turn = min(whole.last_turn, each.last_turn)
         whole.workers += each.workers

@@ -12,7 +12,7 @@ from confluent_kafka import KafkaException
 from gate.errors import GateError
 from gate.quality import Gate
 from gate.quality.settings import Severity
-from gate.quality.totals import Totals
+from gate.quality.totals import KindTotals
 from gate.stream.clients import describe
 from gate.stream.delivery import RolledBack
 from gate.stream.link import Link
@@ -86,7 +86,7 @@ class Worker:
                 self._send_announcements(link)
                 is_ready = link.check()
                 pipeline.between_batches(is_ready)
-                self._publish(link, link.reader.lag(), is_ready)
+                self._publish(link, link.reader.lag(), is_ready and not pipeline.awaits_registry)
                 until, batch = time.monotonic() + _CHORE_SECONDS, None
                 while batch or not self._has_chores(until):
                     if batch := batch or pipeline.read(_WAIT_SECONDS):
@@ -137,7 +137,9 @@ class Worker:
         with self.status as status:
             status.rules = {(rules.gate.name, rules.gate.version)}
             for topic in self._settings.inputs:
-                status.counts.totals.setdefault(topic, Totals())
+                totals = status.counts.totals.setdefault(topic, KindTotals())
+                for kind in rules.gate.pack.kinds:
+                    totals.of(kind.name)
 
     def _announce(self, kind: str, severity: Severity, message: str, **details: object) -> None:
         text = self._settings.cluster.redact(message)[:4000]

@@ -1,5 +1,6 @@
 """Turns judged records into the messages that leave the gate."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -7,7 +8,7 @@ from gate.feel.values import to_json
 from gate.quality.context import OWN_HEADERS
 from gate.quality.settings import Severity
 from gate.quality.settling import MAX_PROFILES
-from gate.quality.verdict import Profile
+from gate.quality.verdict import Profile, Subject, Verdict
 from gate.stream.batch import Headers, Run
 from gate.stream.events import ACTIONS, EventFormat
 from gate.stream.settings import Outputs
@@ -17,7 +18,7 @@ SOURCE_HEADER = f"{OWN_HEADERS}source"
 CORRECTED_HEADER = f"{OWN_HEADERS}corrected"
 
 Produce = Callable[..., Any]
-Recipe = tuple[str | None, tuple[str, bytes], tuple[bytes, ...]]
+Recipe = tuple[str | None, tuple[str, bytes], list[bytes]]
 """A profile's topic, its quality header, and the start of each of its events."""
 
 
@@ -35,6 +36,7 @@ class Writer:
     def __init__(self, outputs: Outputs, events: EventFormat, *, forwards: bool) -> None:
         self._outputs, self._events, self._forwards = outputs, events, forwards
         self._recipes: dict[Profile, Recipe] = {}
+        self._starts = functools.lru_cache(MAX_PROFILES)(self._constant_starts)
 
     def write(
         self, run: Run, produce: Produce, *, missed: int = 0, abort_reason: str | None = None
@@ -83,27 +85,36 @@ class Writer:
                     timestamp,
                     foreign(headers) + own if headers else own,
                 )
-            if starts:
-                if offset == last:
-                    starts = tuple(
-                        self._events.defect_start(each, "aborted") for each in verdict.defects
-                    )
-                if subjects:
-                    quotes = (
-                        self._events.quotes(subjects[offset], each) for each in verdict.defects
-                    )
-                    starts = tuple(map(bytes.__add__, starts, quotes))
+            if starts or verdict.readings:
+                if subjects or offset == last:
+                    action = "aborted" if offset == last else ACTIONS[verdict.route]
+                    starts = self._event_starts(verdict, subjects.get(offset), action)
                 end = event_end % (offset, timestamp)
                 for start in starts:
                     produce(events_topic, start + end, key, partition)
+
+    def _event_starts(self, verdict: Verdict, subject: Subject | None, action: str) -> list[bytes]:
+        if verdict.readings and subject and subject.readings:
+            return [
+                b'%b,"reading":%d' % (start, index)
+                for index, reading in verdict.readings.items()
+                if reading.defects
+                for start in self._event_starts(reading, subject.readings[index], action)
+            ]
+        starts = self._starts(verdict.profile, action)
+        if subject is None:
+            return starts
+        quotes = (self._events.quotes(subject, each) for each in verdict.defects)
+        return list(map(bytes.__add__, starts, quotes))
+
+    def _constant_starts(self, profile: Profile, action: str) -> list[bytes]:
+        return [self._events.defect_start(each, action, profile.kind) for each in profile.defects]
 
     def _recipe(self, profile: Profile) -> Recipe:
         if len(self._recipes) >= MAX_PROFILES:
             self._recipes.clear()
         topic = getattr(self._outputs, profile.route) if self._forwards else None
-        starts = tuple(
-            self._events.defect_start(each, ACTIONS[profile.route]) for each in profile.defects
-        )
+        starts = self._starts(profile, ACTIONS[profile.route])
         recipe = self._recipes[profile] = topic, (QUALITY_HEADER, profile.header), starts
         return recipe
 

@@ -1,3 +1,5 @@
+import pytest
+
 from loadtest import end_to_end, faults
 from tests.support.kafka import Kafka
 
@@ -13,9 +15,10 @@ def test_no_fault_loses_repeats_or_reorders_anything(java):
     assert findings.faults == {}
 
 
-def test_history_and_corrections_are_those_of_an_undisturbed_run(kafka, name):
+@pytest.mark.parametrize(("scenario", "records"), [("sensors", 100_000), ("arrays", 40_000)])
+def test_history_and_corrections_are_those_of_an_undisturbed_run(kafka, name, scenario, records):
     plan = ["kill", "kill", "kill", "leave", "freeze", "add_partition"]
-    assert faults.run(kafka, plan, 150_000, scenario="sensors", topic=name).faults == {}
+    assert faults.run(kafka, plan, records, scenario=scenario, topic=name).faults == {}
 
 
 def test_without_transactions_the_audit_finds_repeats_and_no_loss(kafka, name):

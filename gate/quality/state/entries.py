@@ -4,7 +4,7 @@ A track is named after a digest of its expression, so it outlives any change of 
 the expression alone. One that the rules no longer read is dropped when its key is next written.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -86,23 +86,30 @@ def _freeze_moment(moment: datetime | None) -> datetime | None:
     return datetime.combine(moment.date(), moment.timetz())
 
 
+Upkeep = tuple[str, int, bool, Callable[[Value], Value] | None]
+"""A track's name, where to cut it, whether it takes only used records, and how it keeps a value."""
+
+
 class EntryFormat:
-    def __init__(self, tracks: Sequence[Track]) -> None:
+    def __init__(self, tracks: Iterable[Track]) -> None:
+        """Several kinds of message can share a track. The longest has the say."""
         fields: list[Any] = [("time", int, 0)]
-        self._tracks: list[tuple[str, int, bool, Callable[[Value], Value] | None]] = []
-        for track in tracks:
+        self.upkeep: dict[str, Upkeep] = {}
+        for track in {t.name: t for t in sorted(tracks, key=lambda t: t.length)}.values():
             is_moment = track.step.result.kind is Kind.MOMENT
             fields.append((track.name, list[datetime | None] if is_moment else list, []))
             convert = _freeze_moment if is_moment else _freeze_any if track.is_tagged else None
-            self._tracks.append((track.name, -track.length, track.only_used, convert))
+            self.upkeep[track.name] = track.name, -track.length, track.only_used, convert
         self.empty: Callable[[], Any] = msgspec.defstruct("History", fields, gc=False)
         self.decode: Callable[[bytes], Any] = msgspec.json.Decoder(
             self.empty, float_hook=Decimal
         ).decode
 
-    def advanced(self, entry: Any, time: int, values: Sequence[Value], *, used: bool) -> bytes:
+    def advanced(
+        self, entry: Any, time: int, tracks: Sequence[Upkeep], values: Sequence[Value], used: bool
+    ) -> bytes:
         entry.time = time
-        for (name, keep, only_used, convert), value in zip(self._tracks, values, strict=False):
+        for (name, keep, only_used, convert), value in zip(tracks, values, strict=False):
             if used or not only_used:
                 kept = getattr(entry, name)
                 kept.append(convert(value) if convert else value)
@@ -114,7 +121,7 @@ class EntryFormat:
         return encoded if len(encoded) <= MAX_VALUE_BYTES else self._trimmed(entry)
 
     def _trimmed(self, entry: Any) -> bytes:
-        tracks = [kept for name, *_ in self._tracks if (kept := getattr(entry, name))]
+        tracks = [kept for name in self.upkeep if (kept := getattr(entry, name))]
         for kept in tracks:
             kept[-1] = kept[-1] if _fits(kept[-1]) else None
         while len(encoded := _encode(entry)) > MAX_ENTRY_BYTES:

@@ -39,9 +39,12 @@ def remembers(step: Step, given: Collection[Step] = ()) -> bool:
 class Needs:
     """Compiles the calls, and gathers what they need kept."""
 
-    def __init__(self, key: str | None) -> None:
-        """What was kept under another `key` belongs to others, so that is part of each name."""
-        self._key = "".join((key or "").split())
+    def __init__(self, key: str | None, model: str = "") -> None:
+        """What was kept under another key, or for another model, belongs to others.
+
+        So both are part of each name. The pack's main model goes unnamed.
+        """
+        self._key, self._model = "".join((key or "").split()) + model, model
         self.tracks: dict[str, Track] = {}
         self.sightings: dict[str, Sighting] = {}
         self.forms: dict[str, Form] = {
@@ -86,7 +89,7 @@ class Needs:
             raise RulesError(
                 'in times seen(x, span), write the span in days or less, as in @"PT1H"'
             )
-        name, step = _kept(compiler, kept, scope, "s", "")
+        name, step = _kept(compiler, kept, scope, "s", self._model)
         sighting = self.sightings.setdefault(name, Sighting(name, step))
         milliseconds = span // timedelta(milliseconds=1)
         sighting.span = max(sighting.span, milliseconds)

@@ -5,7 +5,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -14,7 +14,7 @@ from gate.feel.limits import LIMIT_ERRORS
 from gate.feel.temporal import instant_of
 from gate.feel.values import Value, to_text
 from gate.quality.context import milliseconds
-from gate.quality.state.entries import EntryFormat
+from gate.quality.state.entries import EntryFormat, Upkeep
 from gate.quality.state.forms import Needs
 from gate.quality.state.store import Store
 
@@ -67,14 +67,27 @@ def _spelled(part: Value) -> str:
     return str(instant_of(part)) if isinstance(part, datetime) else to_text(part)
 
 
+class Share(NamedTuple):
+    """What the records of one kind add to the state."""
+
+    tracks: Sequence[Upkeep]
+    sightings: Sequence[tuple[str, int]]
+
+
 class Layout:
     """What a pack keeps, and for how long."""
 
-    def __init__(self, needs: Needs, max_keys: int, max_age: int, *, by_key: bool) -> None:
-        self.format = EntryFormat(list(needs.tracks.values()))
-        self.track_count = len(needs.tracks)
-        self.sightings = list(needs.sightings.values())
+    def __init__(
+        self, needs: Sequence[Needs], max_keys: int, max_age: int, *, by_key: bool
+    ) -> None:
+        self.format = EntryFormat(track for each in needs for track in each.tracks.values())
+        sightings = (sighting for each in needs for sighting in each.sightings.values())
+        self.spans = {each.name: each.span for each in sorted(sightings, key=lambda s: s.span)}
         self.max_keys, self.max_age, self.by_key = max_keys, max_age, by_key
+
+    def share_of(self, needs: Needs) -> Share:
+        tracks = [self.format.upkeep[name] for name in needs.tracks]
+        return Share(tracks, [(name, self.spans[name]) for name in needs.sightings])
 
 
 class Memory:
@@ -90,7 +103,7 @@ class Memory:
         self._layout = layout
         self._history.max_entries = self._seen.max_entries = layout.max_keys
         self._history.max_age = layout.max_age
-        self._seen.max_age = max((each.span for each in layout.sightings), default=0)
+        self._seen.max_age = max(layout.spans.values(), default=0)
 
     def __len__(self) -> int:
         return len(self._history) + len(self._seen)
@@ -113,7 +126,9 @@ class Memory:
         entry = layout.format.decode(stored)
         return Recollection(self._seen, name, time, entry, entry.time)
 
-    def advance(self, recollection: "Recollection", values: Sequence[Value], *, used: bool) -> None:
+    def advance(
+        self, recollection: "Recollection", share: Share, values: Sequence[Value], used: bool
+    ) -> None:
         """`values` has one for each track, and then one for each sighting."""
         layout, key, time, last = (
             self._layout,
@@ -124,14 +139,16 @@ class Memory:
         assert time is not None
         if layout.by_key and key:
             stamp = self._history.stamp_for(time, last)
-            entry = layout.format.advanced(recollection.entry, stamp, values, used=used)
+            entry = layout.format.advanced(recollection.entry, stamp, share.tracks, values, used)
             self._history.put(key, entry, is_new=last is None)
             stride = layout.max_age // 16 + 1
             if last is None or last // stride != stamp // stride:
                 self._history.expire(stamp)
-        for sighting, value in zip(layout.sightings, values[layout.track_count :], strict=True):
-            if seen_key := _seen_key(sighting.name, value):
-                self._note_sighting(seen_key, time, sighting.span, key)
+        if share.sightings:
+            seen = zip(share.sightings, values[len(share.tracks) :], strict=True)
+            for (name, span), value in seen:
+                if seen_key := _seen_key(name, value):
+                    self._note_sighting(seen_key, time, span, key)
 
     def _note_sighting(self, seen_key: bytes, time: int, span: int, key: bytes | None) -> None:
         stored = self._seen.get(seen_key)
