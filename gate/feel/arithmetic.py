@@ -1,7 +1,7 @@
 """The operators `+`, `-`, `*`, `/` and `**`, by the kinds of their operands."""
 
 from collections.abc import Callable
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 from gate.feel import numbers, temporal
@@ -25,11 +25,17 @@ def _concatenate(a: str, b: str) -> str:
 
 
 def _elapsed(end: Any, start: Any) -> timedelta | None:
-    if temporal.are_plain_utc(end, start):
-        return end - start  # type: ignore[no-any-return]
+    if type(end) is type(start) is datetime and end.tzinfo is start.tzinfo is UTC:
+        return end - start
     if _has_zone(end) != _has_zone(start):
         return unfit(end, start)
     return make_duration(temporal.instant_of(end) - temporal.instant_of(start))
+
+
+def _ratio(a: timedelta, b: timedelta) -> Value:
+    if type(a) is type(b) is timedelta and b and not a % b:
+        return a // b
+    return numbers.divide(length_of(a), length_of(b))
 
 
 def _has_zone(point: Any) -> bool:
@@ -72,15 +78,13 @@ def _either_way(cases: Cases) -> Cases:
 
 
 def _operator(name: str, cases: Cases) -> Operation:
-    by_types = {
-        (left, right): operation
-        for (left_kind, right_kind), operation in cases.items()
-        for left in types_of(left_kind)
-        for right in types_of(right_kind)
-    }
+    by_types: dict[type, dict[type, Operation]] = {each: {} for each in KINDS}
+    for (left_kind, right_kind), operation in cases.items():
+        for left in types_of(left_kind):
+            by_types[left] |= dict.fromkeys(types_of(right_kind), operation)
 
     def apply(a: Value, b: Value) -> Value:
-        return by_types.get((type(a), type(b)), unfit)(a, b)
+        return by_types[type(a)].get(type(b), unfit)(a, b)
 
     apply.__name__ = name
     return apply
@@ -109,7 +113,7 @@ _OTHERS: dict[str, tuple[str, Cases]] = {
         "over",
         {
             **_scaled(numbers.divide),
-            (DURATION, DURATION): lambda a, b: numbers.divide(length_of(a), length_of(b)),
+            (DURATION, DURATION): _ratio,
             (MONTHS, MONTHS): lambda a, b: numbers.divide(a.months, b.months),
         },
     ),

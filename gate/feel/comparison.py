@@ -136,6 +136,9 @@ def between(value: Value, low: Value, high: Value) -> bool | None:
 
 
 def in_range(value: Value, span: Range) -> bool | None:
+    start, end = span.start, span.end
+    if NUMBER_TYPES.issuperset((type(start), type(value), type(end))) and start < value < end:
+        return True
     if span.operator:
         return COMPARISONS[span.operator](value, span.end if span.start is None else span.start)
     above = (at_least if span.start_included else greater)(value, span.start)

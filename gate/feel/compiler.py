@@ -248,9 +248,19 @@ class Compiler:
         item = Code(name(identifier := self.program.fresh("item")))
         selector = self.value(node.selector, scope.within({"item": item}, item))
         if selector.is_constant and selector.kind is Kind.NUMBER and not node.strict:
-            return self.apply(runtime.item_at, source, selector)
+            return self._item(source, selector)
         each = closure([identifier], selector.tree)
         return Code(self.program.call(runtime.select, source, each, node.strict))
+
+    def _item(self, source: Code, position: Code) -> Code:
+        place = position.constant
+        if not self.optimise or source.is_constant or type(place) is not int or not place:
+            return self.apply(runtime.item_at, source, position)
+        first, later = self.program.share(source)
+        template = "b[at] if type(a) is list_ and length(b) >= least else item_at(b, place)"
+        parts = {"a": first, "b": later, "at": place - (place > 0), "least": abs(place)}
+        helpers = {"list_": list, "length": len, "item_at": runtime.item_at}
+        return Code(self.program.expression(template, place=place, **parts, **helpers))
 
     def _arithmetic(self, node: nodes.Arithmetic, scope: Scope) -> Code:
         result, effects = self.value(node.first, scope), []

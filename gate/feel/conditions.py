@@ -189,13 +189,16 @@ def _compare(compiler: Compiler, operator: str, a: Code, b: Code) -> ast.expr:
         present = [_has_kind(compiler, each, Kind.NUMBER) for each in (a_first, b_first)]
         if not any(isinstance(each, ast.Constant) for each in present):
             return every([*present, _native(compiler, operator, a, b)])
-    return compiler.program.expression(
-        "quick if (type(a_first) in plain) & (type(b_first) in plain) else general(a, b) is True",
-        a_first=a_first,
-        b_first=b_first,
+    py = compiler.program.expression
+    are_plain = py("type(a) in plain", a=a_first, plain=plain)
+    if not (b.is_constant and type(b.constant) in plain):
+        # Each test may also evaluate its operand, so `and` would skip too much.
+        are_plain = py("first & (type(b) in plain)", first=are_plain, b=b_first, plain=plain)
+    return py(
+        "quick if are_plain else general(a, b) is True",
+        are_plain=are_plain,
         a=a,
         b=b,
-        plain=plain,
         quick=_native(compiler, operator, a, b),
         general=general,
     )

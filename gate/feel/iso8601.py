@@ -16,7 +16,8 @@ _TIME = re.compile(
     re.ASCII,
 )
 _COMMON_MOMENT = re.compile(
-    r"[1-9]\d{3}-\d\d-\d\dT(?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d{1,6})?(?:Z|[-+](?:0\d|1[0-3]):[0-5]\d)?",
+    r"[1-9]\d{3}-\d\d-\d\dT(?:[01]\d|2[0-3]):\d\d:\d\d(?:\.\d{1,6}+(\d{1,3})?)?"
+    r"(?:Z|[-+](?:0\d|1[0-3]):[0-5]\d)?",
     re.ASCII,
 )
 _MONTHS = re.compile(r"(-?)P(?=\d)(?:(\d{1,18})Y)?(?:(\d{1,18})M)?", re.ASCII)
@@ -40,8 +41,9 @@ def parse_time(text: str) -> time | None:
     return None if clock is None else temporal.make_time(*clock)
 
 
-def parse_moment(text: str) -> datetime | None:
-    if _COMMON_MOMENT.fullmatch(text):
+def parse_moment(text: str, *, keeps_nanos: bool = True) -> datetime | None:
+    common = _COMMON_MOMENT.fullmatch(text)
+    if common and not (keeps_nanos and common[1]):
         try:
             return datetime.fromisoformat(text)
         except ValueError:

@@ -39,19 +39,18 @@ def _operation(
     on_decimals: Callable[[Any, Any], Decimal], on_ints: Callable[[int, int], int] | None
 ) -> Operation:
     def operate(a: Number | None, b: Number | None) -> Number | None:
-        if (
-            on_ints
-            and type(a) is int
-            and type(b) is int
-            and -_EXACT_BELOW < (exact := on_ints(a, b)) < _EXACT_BELOW
-        ):
-            return exact
-        if a is None or b is None:
-            return unfit(None)
+        if type(a) is int and type(b) is int and on_ints:
+            exact = on_ints(a, b)
+            if -_EXACT_BELOW < exact < _EXACT_BELOW:
+                return exact
         try:
             return on_decimals(a, b)
         except decimal.DecimalException:
             return null(Cause.ARITHMETIC)
+        except TypeError:
+            if a is None or b is None:
+                return unfit(None)
+            raise
 
     operate.__name__ = on_decimals.__name__
     return operate

@@ -9,7 +9,7 @@ import ast
 import functools
 import itertools
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, LiteralString
 
@@ -136,6 +136,15 @@ class Program:
     def text(self) -> str:
         """The code that has been run, for people to read."""
         return "\n\n".join(ast.unparse(module) for module in self._finished)
+
+
+def context_maker(keys: Sequence[str]) -> Callable[[Sequence[Value]], dict[str, Value]]:
+    """Generated code makes a dict of a row twice as fast as `zip` does."""
+    program = Program()
+    cells = (program.expression("row[at]", at=at) for at in range(len(keys)))
+    body = program.statements("return context", context=dictionary(keys, cells))
+    identifier = program.define("as context", ["row"], body)
+    return program.run()[identifier]  # type: ignore[no-any-return]
 
 
 def name(identifier: str) -> ast.Name:

@@ -12,7 +12,7 @@ from gate.feel.causes import Cause, null, unfit
 from gate.feel.limits import MAX_LOOP_BYTES, LimitError, check_items, tick
 from gate.feel.temporal import DAY, HOUR, MINUTE, SECOND
 from gate.feel.types import Type, coerce
-from gate.feel.values import Function, Kind, Range, Value, kind_of
+from gate.feel.values import KINDS, Function, Kind, Range, Value, kind_of
 
 Domain = Callable[..., Iterable[Value] | None]
 
@@ -61,14 +61,15 @@ _PROPERTIES: dict[Kind, dict[str, Callable[[Any], Value]]] = {
         "end included": lambda span: span.end_included,
     },
 }
+_GETTERS = {python: _PROPERTIES.get(kind, {}) for python, kind in KINDS.items()}
 
 
 def member(value: Value, name: str) -> Value:
     if type(value) is dict:
         return value.get(name)
     if type(value) is list:
-        return [member(item, name) for item in value]
-    getter = _PROPERTIES.get(kind_of(value), {}).get(name)
+        return [item.get(name) if type(item) is dict else member(item, name) for item in value]
+    getter = _GETTERS[type(value)].get(name)
     return unfit(value) if getter is None else getter(value)
 
 

@@ -49,7 +49,8 @@ def record_time(value: Value) -> datetime | None:
     if type(value) is int and 0 <= value < 10**11:
         return _EPOCH + _SECOND * value
     if type(value) is str:
-        value = parse_moment(value) or READERS[Kind.MOMENT](value) or _other_spelling(value)
+        quick = parse_moment(value, keeps_nanos=False)
+        value = quick or READERS[Kind.MOMENT](value) or _other_spelling(value)
     if type(value) is datetime and value.tzinfo is UTC:
         return value
     try:

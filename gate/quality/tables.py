@@ -1,6 +1,6 @@
 """Reference tables, and the FEEL functions that look a record up in one."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 
 from gate.errors import RulesError, hint
@@ -8,7 +8,7 @@ from gate.feel import nodes
 from gate.feel.causes import Cause, null
 from gate.feel.compiler import Compiler
 from gate.feel.numbers import NUMBER_TYPES
-from gate.feel.program import Code, Program, dictionary
+from gate.feel.program import Code, context_maker
 from gate.feel.scope import Form, Scope
 from gate.feel.types import READERS, read_string
 from gate.feel.values import Kind, Value, to_text
@@ -52,7 +52,7 @@ class ReferenceTable:
             if self._readers[at] is read_string:
                 self._readers[at] = _key_text
         self._is_by_text = len(self.key) == 1 and self._readers[0] is _key_text
-        self._as_context = _context_maker(self.columns)
+        self._as_context = context_maker(self.columns)  # Rows are tuples, to save memory.
         self._rows: dict[Hashable, Row | list[Row]] = {}
         self._shared: dict[tuple[int, Value], Value] = {}
         self.version = 0
@@ -142,15 +142,6 @@ class ReferenceTable:
     def _matching(self, key: Hashable) -> list[Row]:
         found = self._rows.get(key)
         return found if isinstance(found, list) else [found] if found else []
-
-
-def _context_maker(columns: list[str]) -> Callable[[Row], dict[str, Value]]:
-    """Rows are tuples to save memory. Generated code makes a dict of one faster than `zip`."""
-    program = Program()
-    cells = (program.expression("row[at]", at=at) for at in range(len(columns)))
-    body = program.statements("return context", context=dictionary(columns, cells))
-    identifier = program.define("as context", ["row"], body)
-    return program.run()[identifier]  # type: ignore[no-any-return]
 
 
 def _key_text(field: Value) -> Value:

@@ -16,6 +16,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.message import DecodeError, Error
 
 from gate.feel import numbers, temporal
+from gate.feel.program import context_maker
 from gate.feel.values import Value, from_python, to_json, to_text
 from gate.records import scalars
 from gate.records.faults import DoesNotFit, Fault, UnusableSchema
@@ -127,10 +128,11 @@ class ProtobufCodec:
         optional = [field.name for field in fields if field.has_presence]
         # Asked for two names or more, the getter gives a tuple.
         values_of = attrgetter(*names, "DESCRIPTOR", "DESCRIPTOR")
+        as_context = context_maker(names)
         converted: list[tuple[str, Convert]] = []
 
         def of_message(message: Any) -> Value:
-            record = dict(zip(names, values_of(message), strict=False))
+            record = as_context(values_of(message))
             for name in optional:
                 if not message.HasField(name):
                     record[name] = None

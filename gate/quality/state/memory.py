@@ -61,7 +61,8 @@ def _spelled(part: Value) -> str:
     if part is None:
         raise _NullPart
     if type(part) is list:
-        return f"[{','.join(f'{len(each)}:{each}' for each in map(_spelled, part))}]"
+        texts = [each if type(each) is str else _spelled(each) for each in part]
+        return f"[{','.join([f'{len(each)}:{each}' for each in texts])}]"
     if type(part) is dict:
         return _spelled([[name, part[name]] for name in sorted(part)])
     return str(instant_of(part)) if isinstance(part, datetime) else to_text(part)
@@ -117,7 +118,8 @@ class Memory:
         return len(self._history.changed) + len(self._seen.changed)
 
     def recall(self, key: Value, moment: datetime | None) -> "Recollection":
-        layout, name = self._layout, key_bytes(key)
+        is_plain = type(key) is str and 0 < len(key) <= _MAX_KEY_BYTES and key.isascii()
+        layout, name = self._layout, key.encode() if is_plain else key_bytes(key)
         if moment is None or (name is None and layout.by_key):
             return Recollection(self._seen, name, None, layout.format.empty(), None)
         time, stored = milliseconds(moment), name and self._history.get(name)
@@ -138,7 +140,8 @@ class Memory:
         )
         assert time is not None
         if layout.by_key and key:
-            stamp = self._history.stamp_for(time, last)
+            is_later = last is not None and time >= last
+            stamp = time if is_later else self._history.stamp_for(time, last)
             entry = layout.format.advanced(recollection.entry, stamp, share.tracks, values, used)
             self._history.put(key, entry, is_new=last is None)
             stride = layout.max_age // 16 + 1
