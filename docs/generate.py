@@ -76,7 +76,8 @@ def metrics_page():
 their commit. The counts start at zero with the process, and one that is killed can take its last
 batches' counts with it; for exact totals, add up the [tallies](events.md#tallies).
 
-`kind` is empty unless the pack [lists kinds](messages.md#kinds). No label holds a record's text. A result that is not one of the rules' own counts as `off scale`,
+`kind` is empty unless the pack [lists kinds](messages.md#kinds). No label holds a record's text.
+A result that is not one of the rules' own counts as `off scale`,
 and past 200 results of one decision the rest count as `other`.
 
 {table(["Metric", "Labels", "Meaning"], rows)}

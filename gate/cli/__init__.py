@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from gate.cli import check, demo, evaluate, replay, run
+from gate.cli import check, demo, evaluate, explain, lint, profile, replay, run
 from gate.errors import GateError
 
 app = typer.Typer(
@@ -18,7 +18,13 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(run.run)
 app.command()(replay.replay)
+app.command()(profile.profile)
+app.command()(profile.init)
 app.command()(check.check)
+app.command()(explain.explain)
+app.command()(explain.diff)
+app.command()(lint.test)
+app.command()(lint.lint)
 app.command("eval")(evaluate.evaluate)
 app.command()(evaluate.code)
 

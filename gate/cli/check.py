@@ -1,78 +1,84 @@
 """`gate check`"""
 
-import functools
-import itertools
+import contextlib
 import json
-import sys
-from collections import Counter
-from operator import itemgetter
+from decimal import Decimal
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from gate.cli.options import FunctionModules, PackPath, load_gate
-from gate.errors import GateError
-from gate.quality.registry import UNDECODABLE
-from gate.quality.settling import MAX_PROFILES
-from gate.quality.totals import KindTotals, count_profiles
-from gate.quality.verdict import Profile
-from gate.records.lines import read_lines
-from gate.stream.settings import parse_time
+from gate.cli.options import FunctionModules, PackPath, load_gate, time_given
+from gate.cli.sources import (
+    AsJson,
+    Now,
+    SourceName,
+    SourceOptions,
+    reading,
+    warn,
+    with_source_options,
+)
+from gate.errors import GateError, UsageError
+from gate.feel import numbers
+from gate.quality.totals import Totals
 
-_CHUNK = 256
-_LINES_NAMED = 5
 
-
+@with_source_options
 def check(
     pack: PackPath,
-    source: Annotated[Path, typer.Argument(help="JSON Lines; - is standard input.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print the counts as JSON.")] = False,
-    now: Annotated[
-        str | None, typer.Option(metavar="TIME", help="What now() gives.  [default: the clock]")
+    name: SourceName,
+    as_json: AsJson = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write each route, and the events, there.")
     ] = None,
+    min_use: Annotated[
+        str | None, typer.Option(metavar="SHARE", help="Fail if less is used, as in 95%.")
+    ] = None,
+    max_discard: Annotated[
+        str | None, typer.Option(metavar="SHARE", help="Fail if more is discarded.")
+    ] = None,
+    now: Now = None,
     functions: FunctionModules = None,
+    *,
+    options: SourceOptions,
 ) -> None:
-    """Judge the records of a file, and write nothing to Kafka."""
-    gate = load_gate(pack, functions)
-    judge = (
-        functools.partial(gate.check, time=parse_time(now, "--now takes")) if now else gate.check
-    )
-    for warning in gate.pack.warnings():
-        print(f"gate: {warning}", file=sys.stderr)
-    totals, unseen, named = KindTotals(), gate.watch_fields(), 0
-    lines, counts = read_lines(source), Counter[Profile]()
-    while chunk := list(itertools.islice(lines, _CHUNK)):
-        values = list(map(itemgetter(1), chunk))
-        verdicts = list(map(judge, values))
-        counts.update(found := count_profiles(verdicts, gate.has_readings))
-        unseen.look_at(values)
-        if named < _LINES_NAMED and any(map(_is_undecodable, found)):
-            for (number, _), verdict in zip(chunk, verdicts, strict=True):
-                profile = verdict.profile
-                if _is_undecodable(profile) and (named := named + 1) <= _LINES_NAMED:
-                    print(
-                        f"gate: {source}, line {number}: {profile.defects[0].message}",
-                        file=sys.stderr,
-                    )
-        if len(counts) > MAX_PROFILES:
-            totals.add(counts)
-            counts.clear()
-    totals.add(counts)
-    overall = totals.overall()
-    if overall.records and overall.defects_by_id().get(UNDECODABLE) == overall.records:
-        raise GateError(
-            f"{source}: no line is a JSON object; give JSON Lines, one object to a line"
-        )
-    for field in unseen.names if overall.records else ():
-        print(f'gate: the rules read the field "{field}", which no record has', file=sys.stderr)
+    """Judge the records of a file, a query or a topic, and write nothing to Kafka."""
+    from gate.steward.checking import Check, writing_to
+
+    least, most = _share("--min-use", min_use), _share("--max-discard", max_discard)
+    gate = load_gate(pack, functions, lambda: options.schemas(name))
+    source = options.open(name, gate.pack.settings.files)
+    job = Check(gate, source, time_given(now))
+    with reading(source), contextlib.ExitStack() as stack:
+        listeners = [stack.enter_context(writing_to(out, gate))] if out else []
+        job.run(listeners, takes_all=bool(out))
+    warn(*job.warnings)
     if as_json:
-        print(json.dumps(totals.as_json()))
+        print(json.dumps(job.totals.as_json()))
     else:
         from gate.cli.tables import print_totals
 
-        print_totals(totals)
+        print_totals(job.totals, job.fixes.recovered)
+    _hold_to(job.totals.overall(), least, most)
 
 
-def _is_undecodable(profile: Profile) -> bool:
-    return any(defect.id == UNDECODABLE for defect in profile.defects)
+def _share(option: str, text: str | None) -> Decimal | None:
+    if text is None:
+        return None
+    number = numbers.parse(text.strip().removesuffix("%").strip())
+    share = None if number is None else Decimal(number) / (100 if "%" in text else 1)
+    if share is None or not 0 <= share <= 1:
+        raise UsageError(f"{option} takes a share, as in 0.95 or 95%")
+    return share
+
+
+def _hold_to(totals: Totals, least: Decimal | None, most: Decimal | None) -> None:
+    records, used, discarded = totals.records, totals.routes["use"], totals.routes["discard"]
+    if records and totals.defects_by_id().get("gate.undecodable") == records:
+        raise GateError("no record could be read; if the format was mistaken, give --format")
+    if least and (not records or used < least * records):
+        raise GateError(f"{used:,} of {records:,} records are usable, which is below {least:%}")
+    if most is not None and discarded > most * records:
+        raise GateError(
+            f"{discarded:,} of {records:,} records are discarded, which is above {most:%}"
+        )

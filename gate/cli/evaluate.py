@@ -7,17 +7,19 @@ from typing import Annotated
 import typer
 
 from gate.cli.options import FunctionModules, PackPath, functions_in, load_gate
+from gate.cli.sources import SourceName, SourceOptions, warn, with_source_options
 from gate.dmn import load_model
 from gate.errors import RulesError
 from gate.feel.values import to_json
 from gate.records.faults import Fault
-from gate.records.json import decode_object
-from gate.records.lines import read_lines
+from gate.records.sources import Wanted
+from gate.records.wire import Wire
 
 
+@with_source_options
 def evaluate(
     path: Annotated[Path, typer.Argument(metavar="MODEL.dmn")],
-    file: Annotated[Path, typer.Argument(help="JSON Lines; - is standard input.")] = Path("-"),
+    name: SourceName = "-",
     decision: Annotated[
         str | None, typer.Option(metavar="NAME", help="Only this decision.")
     ] = None,
@@ -25,27 +27,34 @@ def evaluate(
         bool, typer.Option("--why", help="Say on standard error why results are null.")
     ] = False,
     functions: FunctionModules = None,
+    *,
+    options: SourceOptions,
 ) -> None:
-    """Evaluate a DMN model: for each JSON line in, one line with every decision's result."""
+    """Evaluate a DMN model: for each record in, one JSON line with every decision's result."""
     model = load_model(path, functions=functions_in(functions))
     if model.problems:
         raise RulesError("\n".join(map(str, model.problems)))
-    failed = False
-    for number, line in read_lines(file):
-        inputs = decode_object(line)
-        results = None
-        if isinstance(inputs, Fault):
-            print(f"gate: {file}, line {number}: {inputs.explanation}", file=sys.stderr)
-            failed = True
-        else:
-            results = (
-                {decision: model.decide(decision, inputs)} if decision else model.evaluate(inputs)
-            )
-            for name, cause in model.causes(inputs).items() if why else ():
-                print(f'line {number}: "{name}" is null: {cause.explanation}', file=sys.stderr)
-        sys.stdout.buffer.write(to_json(results) + b"\n")
-        if str(file) == "-":
-            sys.stdout.flush()  # Whoever feeds us may wait for the answer.
+    source, failed = options.open(name), False
+    decode = Wire(None, options.schemas(name)).decode
+    for chunk in source.chunks(Wanted()):
+        for place, value in zip(chunk.places, chunk.values, strict=True):
+            inputs, results = decode(value) if isinstance(value, bytes) else value, None
+            where = source.where(chunk.partition, place)
+            if isinstance(inputs, dict):
+                results = (
+                    {decision: model.decide(decision, inputs)}
+                    if decision
+                    else model.evaluate(inputs)
+                )
+                for each, cause in model.causes(inputs).items() if why else ():
+                    print(f'{where}: "{each}" is null: {cause.explanation}', file=sys.stderr)
+            else:
+                fault = inputs if isinstance(inputs, Fault) else Fault.NOT_AN_OBJECT
+                warn(f"{source.name}, {where}: {fault.explanation}")
+                failed = True
+            sys.stdout.buffer.write(to_json(results) + b"\n")
+        sys.stdout.flush()  # Whoever feeds us may wait for the answer.
+    warn(*source.notes)
     raise typer.Exit(int(failed))
 
 

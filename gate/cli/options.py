@@ -14,6 +14,7 @@ import typer
 from gate.errors import UsageError
 from gate.quality import Gate
 from gate.records.wire import Schemas
+from gate.stream.settings import parse_time
 
 PackPath = Annotated[
     Path,
@@ -45,6 +46,10 @@ def load_gate(
         schemas=schemas() if schemas else None,
         follows_topics=follows_topics,
     )
+
+
+def time_given(now: str | None) -> int | None:
+    return parse_time(now, "--now takes") if now else None
 
 
 def functions_in(modules: Sequence[str] | None) -> dict[str, Callable[..., object]]:

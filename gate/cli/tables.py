@@ -1,5 +1,7 @@
 """Counts as tables for a terminal."""
 
+from collections import Counter
+
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -7,6 +9,7 @@ from rich.text import Text
 
 from gate.quality.totals import KindTotals, Totals
 
+_FIXES_SHOWN = 5
 _COLOURS = {"use": "green", "cleanse": "yellow", "discard": "red"}
 _COLOURS |= {"info": "", "warning": "yellow", "critical": "red"}
 
@@ -54,13 +57,34 @@ def kinds_table(kinds: KindTotals) -> Table:
     return table
 
 
-def print_totals(kinds: KindTotals) -> None:
+def fixes_table(recovered: Counter[str], totals: Totals) -> Table:
+    table = _table("Repairing only this would recover")
+    for identifier, count in recovered.most_common(_FIXES_SHOWN):
+        table.add_row(Text(identifier), *_figures(count, totals, of_readings=True))
+    return table
+
+
+def printable(text: str) -> str:
+    """A record's text must not steer the terminal."""
+    return (
+        text
+        if text.isprintable()
+        else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    )
+
+
+def print_totals(kinds: KindTotals, recovered: Counter[str]) -> None:
     tables = []
     for kind, totals in kinds.items():
         tables.append(results_table(totals))
         tables[-1].title = Text(kind) if kind else None
     overall = kinds.overall()
-    tables += defects_table(overall), kinds_table(kinds), routes_table(overall)
+    tables += (
+        defects_table(overall),
+        fixes_table(recovered, overall),
+        kinds_table(kinds),
+        routes_table(overall),
+    )
     Console().print(*(table for table in tables if table.rows))
 
 

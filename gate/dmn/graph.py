@@ -2,7 +2,7 @@
 
 import ast
 import graphlib
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,9 @@ from xml.etree.ElementTree import Element as Xml
 from gate.dmn import boxed, reader, steps
 from gate.dmn.conversion import convert
 from gate.dmn.reader import Definitions, Element
-from gate.dmn.steps import Step
+from gate.dmn.steps import Evaluation, Step
 from gate.dmn.table import Table
+from gate.dmn.tracing import Tracer
 from gate.dmn.visibility import Shared, Visible, inner_names
 from gate.errors import RulesError
 from gate.feel import causes, nodes, runtime, types
@@ -55,12 +56,13 @@ class Graph:
         optimise: bool = True,
         forms: Mapping[str, Form] | None = None,
         supplied: Collection[str] = (),
+        tracer: Tracer | None = None,
     ) -> None:
         """`supplied` are names with dots that the caller passes in, as it does fields."""
         self.files = files
         self.shared = Shared(functions, forms or {}, supplied)
         self.program = self.shared.program
-        self.optimise = optimise
+        self.optimise, self.shared.tracer = optimise and tracer is None, tracer
         self.problems: list[Problem] = []
         self.steps: dict[Element, Step] = {}
         self._names = known_names(
@@ -86,6 +88,14 @@ class Graph:
         visible = Visible(above_all, self.shared)
         compiler = Compiler(self.program, visible, optimise=self.optimise)
         return visible.beside(parse_expression(text, self._names), compiler)
+
+    def function_of(self, given: list[Step], targets: list[Step]) -> Callable[..., Evaluation]:
+        """From the given steps' values to the targets', which must need nothing of a record."""
+        program = self.program
+        body = steps.new_record(program) + steps.body_of(program, steps.closure(targets, given))
+        body += program.statements("return [values], why", values=[each.code for each in targets])
+        identifier = program.define("suppose", (each.variable for each in given), body)
+        return self.run()[identifier]  # type: ignore[no-any-return]
 
     def run(self) -> dict[str, Any]:
         try:
@@ -141,6 +151,10 @@ class Graph:
             # A function that reads nothing of the record is made once, not for each record.
             self.program.body += steps.body_of(self.program, [step])
             step.statements = []
+        if self.shared.tracer and step.statements:
+            step.statements += self.program.statements(
+                "note(step, v, why)", note=self.shared.tracer.on_step, step=step, v=step.code
+            )
 
     def _compile(self, step: Step) -> None:
         element, visible = step.element, Visible(step, self.shared)

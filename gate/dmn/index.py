@@ -37,7 +37,7 @@ class Index:
         for start in range(0, len(rows), _BLOCK_ROWS):
             block = rows[start : start + _BLOCK_ROWS]
             # The first row takes the highest bit, which `bit_length` finds at once.
-            columns = [_Column(cells[::-1]).accepting for cells in zip(*block, strict=True)]
+            columns = [Column(cells[::-1]).accepting for cells in zip(*block, strict=True)]
             self._blocks.append((start + len(block), (1 << len(block)) - 1, columns))
 
     def hits(
@@ -58,7 +58,7 @@ class Index:
         return found
 
 
-class _Column:
+class Column:
     def __init__(self, cells: Sequence[Cell | None]) -> None:
         self._always = sum(1 << bit for bit, cell in enumerate(cells) if not cell)
         self._equal: dict[Hashable, int] = {}

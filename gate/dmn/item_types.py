@@ -72,11 +72,12 @@ class ItemTypes:
             if base is None:
                 raise RulesError(f'there is no type named "{base_name}"')
             single.kind, single.item, single.entries = base.kind, base.item, base.entries
-            single.allows = base.allows
+            single.allows, single.constraints = base.allows, base.constraints
 
 
 def _constrain(declared: Type, tests: str | None) -> None:
     if not tests or not tests.strip():
         return
     passes, inherited = compile_text(tests, as_tests=True, has_clock=False), declared.allows
+    declared.constraints += (tests,)
     declared.allows = lambda value: (not inherited or inherited(value)) and passes({}, value)

@@ -22,6 +22,8 @@ NOW = "now()"
 Why = dict["Step", Cause] | None
 """The local `why` of generated code: the steps that gave null, if any did."""
 
+Evaluation = tuple[list[Value], Why]
+
 
 @dataclass(eq=False)
 class Step:

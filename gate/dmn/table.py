@@ -39,6 +39,10 @@ class Input(Node):
     variable: str | None
     allowed: nodes.UnaryTests
 
+    @property
+    def label(self) -> str:
+        return self.place.removeprefix('input "').removesuffix('"')
+
 
 @dataclass(frozen=True)
 class Output(Node):
@@ -90,7 +94,7 @@ class _TableCompiler:
         results = []
         for number, row in enumerate(rows, 1):
             with located(f"row {number}, output"):
-                results.append(self._result(row.results))
+                results.append(self._noted(self._result(row.results), number - 1))
         if compiler.optimise and len(rows) >= INDEX_FROM_ROWS:
             code = self._from_hits(self._indexed_hits(results), results)
         else:
@@ -103,6 +107,13 @@ class _TableCompiler:
                 hits = [self._hit(*pair) for pair in zip(matches, results, strict=True)]
                 code = self._from_hits(self._py("(hits,)", hits=hits), results)
         return compiler.after(list(self._pending.values()), self._guarded(code))
+
+    def _noted(self, result: Code, row: int) -> Code:
+        tracer = getattr(self._compiler.surroundings, "tracer", None)
+        if tracer is None:
+            return result
+        note = self._compiler.program.call(tracer.on_row, self._table, row)
+        return self._compiler.after([note], result)
 
     def _subject(self, at: int, column: Input) -> Code:
         with located(column.place):
@@ -171,7 +182,7 @@ class _TableCompiler:
     def _from_hits(self, hits: ast.expr, results: list[Code]) -> Code:
         program, default = self._compiler.program, self._default()
         first, later = program.share(Code(program.call(matching, hits)))
-        rank = _ranking(self._table, self._compiler) if self._policy.ranks else None
+        rank = ranking(self._table, self._compiler) if self._policy.ranks else None
         combined = program.call(self._policy.combine, later, rank)
         tree = self._py("a if hits else b", a=combined, hits=first, b=default)
         if self._policy.picks_one:
@@ -199,7 +210,7 @@ class _TableCompiler:
         return program.call(index.Index(cells).hits, subjects, hit_of, only_first)
 
     def _constants(self, cell: nodes.UnaryTests) -> index.Cell | None:
-        if cell.negated or not all(map(_is_literal, cell.tests)):
+        if cell.negated or not all(map(is_literal, cell.tests)):
             return None
         values = [self._compiler.value(test, Scope()) for test in cell.tests]
         is_indexable = all(each.is_constant and index.holds(each.constant) for each in values)
@@ -222,19 +233,19 @@ def _has_call(cell: Node) -> bool:
     return any(isinstance(part, nodes.Call) for part in cell.walk())
 
 
-def _is_literal(test: Node) -> bool:
+def is_literal(test: Node) -> bool:
     """Whether it is made of literals alone, so that it means the same in every dialect."""
     match test:
         case nodes.Call(nodes.Name("date" | "time" | "date and time" | "duration"), (argument,)):
             return isinstance(argument, nodes.Literal)
         case nodes.Interval(start, end):
-            return _is_literal(start) and _is_literal(end)
+            return is_literal(start) and is_literal(end)
         case nodes.UnaryComparison(_, operand) | nodes.Negative(operand):
-            return _is_literal(operand)
+            return is_literal(operand)
     return isinstance(test, nodes.Literal)
 
 
-def _ranking(table: Table, compiler: Compiler) -> Rank:
+def ranking(table: Table, compiler: Compiler) -> Rank:
     columns = list(zip(table.outputs, table.declared_values(compiler), strict=True))
 
     def place(value: Value, declared: list[Value]) -> int:

@@ -7,6 +7,7 @@ from gate.dmn import boxed, reader, steps
 from gate.dmn.item_types import ItemTypes
 from gate.dmn.reader import Definitions, Element
 from gate.dmn.steps import NOW, Step
+from gate.dmn.tracing import Tracer
 from gate.errors import RulesError
 from gate.feel import runtime
 from gate.feel.compiler import Compiler
@@ -37,6 +38,7 @@ class Shared:
         self, functions: Mapping[str, Builtin], forms: Mapping[str, Form], supplied: Collection[str]
     ) -> None:
         self.forms, self.supplied = forms, supplied
+        self.tracer: Tracer | None = None
         self.program = Program()
         self.types = ItemTypes()
         self.functions = functions
@@ -54,6 +56,7 @@ class Visible:
 
     def __init__(self, step: Step, shared: Shared) -> None:
         self._step, self._shared, self._file = step, shared, step.element.file
+        self.tracer = shared.tracer
         self._names: dict[str, tuple[Step, str | None]] = {}
         if self._file.dialect.results_by_output_name:
             below = steps.below(step)

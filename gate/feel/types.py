@@ -19,6 +19,8 @@ class Type:
     item: Self | None = None
     entries: dict[str, Self] | None = None
     allows: Callable[[Value], bool | None] | None = None
+    constraints: tuple[str, ...] = ()
+    """The unary tests that `allows` runs."""
 
     @property
     def is_plain(self) -> bool:

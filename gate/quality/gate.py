@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Protocol, Self, TypeVar
 
+from gate.dmn.tracing import Tracer
 from gate.errors import RulesError
 from gate.feel.functions import custom
 from gate.quality.context import Headers, Text, Time
@@ -14,7 +15,7 @@ from gate.quality.judge import Judge
 from gate.quality.keeper import Keeper
 from gate.quality.mending import Mender
 from gate.quality.messages import Messages
-from gate.quality.pack import Pack, load_pack
+from gate.quality.pack import Pack, assemble, draft_pack
 from gate.quality.state.memory import Memory
 from gate.quality.unseen import UnseenFields, UnseenInMessages
 from gate.quality.verdict import Subject, Verdict
@@ -83,9 +84,10 @@ class Gate:
         schemas: Schemas | None = None,
         optimise: bool = True,
         follows_topics: bool = False,
+        tracer: Tracer | None = None,
     ) -> Self:
         """Compile a pack's folder or a lone `.dmn` file. Raises RulesError for any mistake."""
-        pack = load_pack(Path(path), custom.adapt(functions), optimise)
+        pack = assemble(draft_pack(Path(path), custom.adapt(functions), optimise, tracer))
         for table in pack.tables.values():
             if not (table.settings.file or follows_topics):
                 raise RulesError(

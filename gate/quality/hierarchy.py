@@ -24,16 +24,22 @@ class Hierarchy:
     assessment: Step | None
     usability: Step
 
-    def warnings(self) -> list[str]:
-        """About tables that look like value rules and are none, which is easy to miss."""
+    def tiers(self) -> dict[str, list[Step]]:
+        """Lowest first."""
+        assessment = [self.assessment] if self.assessment else []
+        placed = {
+            "helper": self.helpers,
+            "value rule": self.value_rules,
+            "dimension": self.dimensions,
+        }
+        top = [] if self.usability in self.value_rules else [self.usability]
+        return placed | {"assessment": assessment, "usability": top}
+
+    def unscaled_tables(self) -> list[Step]:
+        """They look like value rules and are none, which is easy to miss."""
         covered = {below for rule in self.value_rules for below in steps.below(rule)}
         unscaled = (step for step in self.helpers if step.table and step not in self.scales)
-        return [
-            f'The table "{step.name}" has no scale, so it is no value rule and finds no defects. '
-            "List its output values, best first."
-            for step in unscaled
-            if step not in covered
-        ]
+        return [step for step in unscaled if step not in covered]
 
 
 def decision_named(name: str, decisions: Iterable[Step]) -> Step:

@@ -11,6 +11,7 @@ from typing import Any
 
 from gate.dmn import steps
 from gate.dmn.steps import Step
+from gate.dmn.tracing import Tracer
 from gate.feel import program as python
 from gate.feel.comparison import identity
 from gate.feel.limits import LimitError, reset_clock
@@ -25,7 +26,7 @@ from gate.quality.plan import CONTEXT_FIELDS, Digit, Plan
 from gate.quality.rulebook import Rulebook
 from gate.quality.settling import Settler
 from gate.quality.state.forms import HISTORY, RECOLLECTION, RECORD_TIME
-from gate.quality.verdict import Subject
+from gate.quality.verdict import Subject, Trace
 from gate.records.faults import Fault
 from gate.records.json import DECODE_ERRORS, FieldDecoder, fault_of
 
@@ -39,12 +40,12 @@ def judge(value, key=None, headers=None, time=None, topic=None, whole=None, reca
         except decode_errors:
             return undecodable[fault_of(value)]
         read_record
-    elif value is None:
-        return tombstone
-    elif type(value := plain(value)) is bytes_:
-        return judge(value, key, headers, time, topic, whole, recall)
-    else:
+    elif type(value) is dict_:
         read_mapping
+    elif value is None or type(value) is fault_:
+        return undecodable[value] if value else tombstone
+    else:
+        return judge(plain(value), key, headers, time, topic, whole, recall)
     body
 """
 
@@ -106,6 +107,10 @@ class Judge:
         for compute, look_up, miss in self._memos:
             names[miss] = Memo(names[compute], functools.partial(names.__setitem__, look_up)).miss
         self.check, self.inspect, self.corrections = (names[each] for each in functions)
+        if tracer := book.graph.shared.tracer:
+            self.check, self.inspect = (
+                _traced(each, book, tracer) for each in (self.check, self.inspect)
+            )
 
     def _variables(self, fields: list[str]) -> list[str]:
         return [self._book.graph.shared.field_variable(field) for field in fields]
@@ -153,12 +158,15 @@ class Judge:
             return (verdict, Subject(None, None, {})) if with_subject else verdict
 
         def from_mapping(field: str) -> ast.expr:
-            return program.expression("adopt(value.get(f))", adopt=from_python, f=field)
+            template = "cell if type(cell := value.get(f)) is text else adopt(cell)"
+            return program.expression(template, adopt=from_python, f=field, text=str)
 
         return program.statements(
             _FROM_JSON,
             judge=name(identifier),
             bytes_=bytes,
+            dict_=dict,
+            fault_=Fault,
             decode=decoder.decode,
             decode_errors=DECODE_ERRORS,
             fault_of=fault_of,
@@ -288,9 +296,25 @@ class Judge:
         return statements + self._program.statements("v = total", v=name(variable), total=total)
 
 
-def plain(value: object) -> bytes | Mapping[str, object]:
+def _traced(judge: Callable[..., Any], book: Rulebook, tracer: Tracer) -> Callable[..., Any]:
+    """Leaves the trace on the verdict's results, which go with it through any correction."""
+
+    def traced(value: Any, *around: Any, **named: Any) -> Any:
+        tracer.take()
+        answer = judge(value, *around, **named)
+        verdict = answer[0] if isinstance(answer, tuple) else answer
+        if verdict.results:
+            verdict.results.trace = Trace(book, value, tracer.take())
+        return answer
+
+    return traced
+
+
+def plain(value: object) -> bytes | dict[str, object] | Fault:
     if isinstance(value, Mapping):
-        return value
+        return dict(value)
+    if isinstance(value, list):
+        return Fault.NOT_AN_OBJECT
     if isinstance(value, str):
         return value.encode(errors="surrogatepass")
     if isinstance(value, bytes | bytearray | memoryview):

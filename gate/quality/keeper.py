@@ -1,7 +1,7 @@
 """Judging for rules that remember or correct: recall, judge, correct, judge again, advance."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from gate.feel.values import Kind, Value, kind_of
@@ -53,6 +53,12 @@ class Keeper:
         if memory is not None and memory.advances and recollection is not None:
             memory.advance(recollection, self._share, kept, verdict.route == "use")
         return verdict, subject
+
+    def take_back_use(self, memory: Memory, readings: Iterable[Subject]) -> None:
+        """Each reading advanced by its own verdict, before their message was found unusable."""
+        placed = [(each.recollection, each.kept) for each in readings if each.recollection]
+        if any(only_used for _, _, only_used, _ in self._share.tracks) or self._fields:
+            memory.retell(placed, self._share)
 
     def _correct(
         self, record: Any, mend: Mend, around: tuple[Any, ...], first: Verdict

@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Callable, Mapping
-from decimal import Decimal
 from typing import Any
 
 from gate.feel.comparison import equal
@@ -12,12 +11,12 @@ from gate.feel.values import Value, from_python, to_json
 from gate.quality.verdict import Correction
 from gate.records.faults import DoesNotFit, Fault
 from gate.records.json import as_written
+from gate.records.scalars import as_floats
 from gate.records.shapes import Place, at, place_of, with_value
 from gate.records.wire import Wire
 
 Changes = dict[Place, Value]
 
-_FLOAT_ERROR = Decimal("1e-6")
 _UNWRITABLE = (DoesNotFit, ValueError, ArithmeticError, *LIMIT_ERRORS)
 
 
@@ -103,5 +102,5 @@ def _old(whole: Value, changes: Changes) -> bytes:
 def _is_same(read: Value, new: Value) -> bool:
     """A float holds only the nearest number, and JSON holds a date as text."""
     if type(read) in NUMBER_TYPES and type(new) in NUMBER_TYPES:
-        return bool(abs(read - new) <= abs(new) * _FLOAT_ERROR)
+        return read in (new, *as_floats(new))
     return equal(read, new) is True or to_json(read) == to_json(new)

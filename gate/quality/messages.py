@@ -27,6 +27,8 @@ from gate.records.wire import VALUE_SCHEMA, Schemas, Wire, frame_in
 Judged = tuple[Verdict, Subject]
 Around = tuple[Value, Headers, Time, str | None]
 
+MAX_READINGS = 1000
+
 _NOBODY = Subject(None, None, {})
 
 # Each reading has a record's time, but a thousand slow ones must not stall a partition.
@@ -99,6 +101,8 @@ class Messages:
             whole = self._decode(frame + value)
         elif value is None:
             return self._tombstone
+        elif type(value) is Fault:
+            whole = value
         elif isinstance(value, Mapping | list):
             whole = from_python(value)
         elif isinstance(value, str | bytearray | memoryview | bytes):
@@ -146,7 +150,7 @@ class Messages:
         around: Around,
         write: Callable[[Changes], tuple[Value, Correction] | None],
     ) -> Judged:
-        readings, limit = self._by_index(way, part), way.book.settings.max_readings
+        readings, limit = self._by_index(way, part), way.book.settings.max_readings or MAX_READINGS
         if not readings or len(readings) > limit:
             return way.no_readings(None if readings is None else len(readings) and limit), _NOBODY
         verdicts: dict[int, Verdict] = {}
@@ -178,6 +182,8 @@ class Messages:
             if written is None:
                 verdicts |= uncorrected
         verdict = _of_readings(way, verdicts, written[1] if written else None)
+        if memory is not None and memory.advances and verdict.route != "use":
+            way.keeper.take_back_use(memory, subjects.values())
         first = next(iter(subjects.values()))
         return verdict, Subject(first.key, first.source, {}, readings=subjects)
 

@@ -8,12 +8,14 @@ from pathlib import Path
 
 from gate.dmn import reader
 from gate.dmn.graph import Graph
+from gate.dmn.steps import closure
 from gate.dmn.table import located
+from gate.dmn.tracing import Tracer
 from gate.errors import RulesError, hint
 from gate.feel.functions.registry import Builtin
 from gate.quality import registry
 from gate.quality.intake import Choice, Intake
-from gate.quality.paths import MESSAGE
+from gate.quality.paths import MESSAGE, paths_read
 from gate.quality.rulebook import Origin, Rulebook
 from gate.quality.settings import Abort, KindSettings, Settings, kinds_of, read_settings
 from gate.quality.silence import SilenceRule, duration_of
@@ -66,46 +68,84 @@ class Pack:
             return False
         return not any(MESSAGE in step.fields for step in self.books[0].steps)
 
+    @property
+    def takes_arrays(self) -> bool:
+        """Whether a value may itself be a list of readings."""
+        reading = (number for number, kind in enumerate(self.kinds) if kind.settings.readings)
+        return any((0,) in self.intake.origins(number, (0,)) for number in reading)
+
     def warnings(self) -> list[str]:
-        return list(
-            dict.fromkeys(each for book in self.books for each in book.hierarchy.warnings())
-        )
+        names = (step.name for book in self.books for step in book.hierarchy.unscaled_tables())
+        return [
+            f'The table "{name}" has no scale, so it is no value rule and finds no defects. '
+            "List its output values, best first."
+            for name in dict.fromkeys(names)
+        ]
 
 
-def load_pack(path: Path, functions: Mapping[str, Builtin], optimise: bool = True) -> Pack:
+@dataclass(frozen=True)
+class Draft:
+    """A pack whose models are compiled, and not yet checked against each other or its settings."""
+
+    path: Path
+    place: str
+    """How a message refers to its settings."""
+    settings: Settings
+    files: list[Path]
+    tables: dict[str, ReferenceTable]
+    intake: Intake
+    kinds: dict[KindSettings, tuple[Graph, Needs] | None]
+
+
+def draft_pack(
+    path: Path,
+    functions: Mapping[str, Builtin],
+    optimise: bool = True,
+    tracer: Tracer | None = None,
+) -> Draft:
     settings, files, place = _settings_of(path)
     folder = files[0].parent if files else path.parent
     with located(place):
         kinds = kinds_of(settings)
         tables = _tables(settings, folder, functions, files)
-        models = [_inside(folder, k.model, "model") if k.model else None for k in kinds]
-    forms = lookup_forms(tables)
-    graphs: dict[KindSettings, tuple[Graph, Needs]] = {}
-    for kind, model in zip(kinds, models, strict=True):
-        if model:
-            needs = Needs(kind.key, "" if kind.model == settings.model else kind.model or "")
-            read = reader.read(model, kind.dialect)
-            graph = Graph(read, functions, optimise, needs.forms | forms, {MESSAGE})
-            if graph.problems:
-                raise RulesError("\n".join(map(str, graph.problems)))
-            graphs[kind] = graph, needs
-            files += [file.path for file in read if file.path not in files]
+        models = {kind: _inside(folder, kind.model, "model") for kind in kinds if kind.model}
+        forms = lookup_forms(tables)
+        intake = Intake(list(map(_choice, kinds)), functions, forms, optimise)
+    compiled: dict[KindSettings, tuple[Graph, Needs] | None] = dict.fromkeys(kinds)
+    for kind, model in models.items():
+        needs = Needs(kind.key, "" if kind.model == settings.model else kind.model or "")
+        read = reader.read(model, kind.dialect)
+        graph = Graph(read, functions, optimise, needs.forms | forms, {MESSAGE}, tracer)
+        compiled[kind] = graph, needs
+        files += [file.path for file in read if file.path not in files]
+    return Draft(path, place, settings, files, tables, intake, compiled)
+
+
+def assemble(draft: Draft) -> Pack:
+    settings, files, compiled = (
+        draft.settings,
+        draft.files,
+        list(filter(None, draft.kinds.values())),
+    )
+    if problems := [str(problem) for graph, _ in compiled for problem in graph.problems]:
+        raise RulesError("\n".join(dict.fromkeys(problems)))
     contents = {str(file.relative_to(files[0].parent)): file.read_bytes() for file in files}
     version = digest(contents.values())
-    with located(place):
-        judged = [_judged(kind, graphs.get(kind), version) for kind in kinds]
+    own_name = files[0].parent.resolve().name if files[0].suffix == ".toml" else draft.path.stem
+    with located(draft.place):
+        kinds = [_judged(kind, each, version) for kind, each in draft.kinds.items()]
         with located("[silence]"):
-            silence = SilenceRule(settings.silence, tables) if settings.silence else None
+            silence = SilenceRule(settings.silence, draft.tables) if settings.silence else None
         pack = Pack(
-            name=settings.name or (path.stem if path in models else folder.resolve().name),
+            name=settings.name or own_name,
             version=version,
             settings=settings,
             files=files,
             contents=contents,
-            kinds=judged,
-            intake=Intake(list(map(_choice, kinds)), functions, forms, optimise),
-            tables=tables,
-            layout=_layout(settings, [needs for _, needs in graphs.values()], silence),
+            kinds=kinds,
+            intake=draft.intake,
+            tables=draft.tables,
+            layout=_layout(settings, [needs for _, needs in compiled], silence),
             silence=silence,
         )
         _check_abort(settings.abort, pack.defect_ids)
@@ -142,7 +182,7 @@ def _tables(
             tables[name] = ReferenceTable(name, declared, intake)
             if declared.file:
                 files.append(_inside(folder, declared.file, "file"))
-                tables[name].load(files[-1])
+                tables[name].load(files[-1], settings.files)
     return tables
 
 
@@ -173,12 +213,25 @@ def _layout(settings: Settings, needs: list[Needs], silence: SilenceRule | None)
 
 def _check_corrections(pack: Pack) -> None:
     for number, kind in enumerate(pack.kinds):
-        for event in kind.book.registry.correcting if kind.book else ():
+        if kind.book is None:
+            continue
+        deciding = closure([*kind.book.hierarchy.decisions, *kind.book.placing])
+        around = list(paths_read(filter(None, (s.logic for s in deciding)), names_are_fields=False))
+        for event in kind.book.registry.correcting:
             place = (0,) * bool(kind.settings.readings) + tuple((event.field or "").split("."))
-            if not pack.intake.origins(number, place):
+            origins = [
+                [step for step in each if isinstance(step, str)]
+                for each in pack.intake.origins(number, place)
+            ]
+            if not origins:
                 raise RulesError(
                     f'[[events]] "{event.id}" correct: "{event.field}" is computed from the '
                     "message, so a correction has no place to be written; pick it with a path"
+                )
+            if any(all(map(str.__eq__, path, origin)) for path in around for origin in origins):
+                raise RulesError(
+                    f'[[events]] "{event.id}" correct: "{event.field}" is also read through '
+                    f"{MESSAGE}, which a correction would leave behind; read it by its own name"
                 )
 
 

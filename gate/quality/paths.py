@@ -22,9 +22,9 @@ def paths_read(expressions: Iterable[Node], *, names_are_fields: bool) -> Iterat
     while pending:
         part, ending = pending.pop(), Path()
         match part:
-            case nodes.Comparison("=" | "!=", subject, nodes.Literal(None)) if _chain(subject):
+            case nodes.Comparison("=" | "!=", subject, nodes.Literal(None)) if chain_of(subject):
                 part, ending = subject, (PRESENCE,)
-        if isinstance(part, Node) and (chain := _chain(part)):
+        if isinstance(part, Node) and (chain := chain_of(part)):
             if chain[:2] == _MESSAGE_PATH or names_are_fields:
                 yield _in_message(chain) + ending
         elif isinstance(part, Node):
@@ -48,9 +48,9 @@ def origins(expression: Node, place: Place) -> list[Place]:
             return origins(argument, place)
         case nodes.Filter(source) if is_senml(source):  # Its records know their own places.
             return origins(source, place)
-        case nodes.Path(source, name) if not _chain(expression):
+        case nodes.Path(source, name) if not chain_of(expression):
             return origins(source, (name, *place))
-    chain = _chain(expression)
+    chain = chain_of(expression)
     return [_in_message(chain) + place] if chain else []
 
 
@@ -58,12 +58,14 @@ def is_senml(expression: Node) -> bool:
     match expression:
         case nodes.Filter(source):
             return is_senml(source)
-        case nodes.Call(nodes.Name(name)):
-            return name == SENML
+        case nodes.Call(nodes.Name(name), arguments):
+            return name == SENML or (name == "get or else" and all(map(is_senml, arguments)))
+        case nodes.If(branches, otherwise):
+            return all(map(is_senml, (*(result for _, result in branches), otherwise)))
     return False
 
 
-def _chain(node: Node) -> Path:
+def chain_of(node: Node) -> Path:
     """`a.b.c` as its names, and anything else as none."""
     names = []
     while isinstance(node, nodes.Path):

@@ -105,7 +105,7 @@ def no_readings(origin: Origin, limit: int | None) -> Verdict:
     elif limit == 0:
         defect = Defect(registry.NO_READINGS, "The list of readings is empty.", cause="empty")
     else:
-        message = "The message has no valid list where the pack looks for its readings."
+        message = "The message has no list of readings, or is SenML of an unknown version or field."
         defect = Defect(registry.NO_READINGS, message, cause="no-list")
     return _unjudged(origin, "cleanse", defect)
 

@@ -11,6 +11,7 @@ import msgspec
 
 from gate.dmn.dialect import DialectName
 from gate.errors import RulesError, hint
+from gate.records.sources.base import DateOrder, FileSettings, Format
 
 Route = Literal["use", "cleanse", "discard"]
 Severity = Literal["info", "warning", "critical"]
@@ -91,7 +92,7 @@ class RuleSettings(_Table, frozen=True, kw_only=True, eq=False):
     dialect: DialectName | None = None
     record: Text | None = None
     readings: Text | None = None
-    max_readings: Annotated[int, msgspec.Meta(ge=1, le=100_000)] = 1000
+    max_readings: Annotated[int, msgspec.Meta(ge=1, le=100_000)] | None = None
     key: Text | None = None
     time: Text | None = None
     source: Text | None = None
@@ -110,10 +111,12 @@ class KindSettings(RuleSettings, frozen=True, kw_only=True, eq=False):
 class Settings(RuleSettings, frozen=True, kw_only=True, eq=False):
     name: Text | None = None
     kinds: tuple[KindSettings, ...] = ()
+    replay: bool = True
     abort: Abort = Abort()
     history: History = History()
     silence: Silence | None = None
     tables: dict[str, TableSettings] = {}
+    files: FileSettings = FileSettings()
 
 
 _OF_THE_MODEL = ("model", "routes", "tiers", "scales", "events")
@@ -156,7 +159,7 @@ def _completed(kind: KindSettings, top: Settings) -> KindSettings:
     return msgspec.structs.replace(kind, **taken)
 
 
-_TABLES: dict[str, type[_Table]] = {
+_TABLES: dict[str, type[msgspec.Struct]] = {
     "": Settings,
     "kinds": KindSettings,
     "events": Event,
@@ -166,12 +169,18 @@ _TABLES: dict[str, type[_Table]] = {
     "history": History,
     "silence": Silence,
     "tables": TableSettings,
+    "files": FileSettings,
 }
 _CHOICES = {
     "route": ROUTES,
     "severity": get_args(Severity),
     "stage": STAGES,
     "dialect": get_args(DialectName),
+}
+_CHOICES |= {
+    "format": get_args(Format),
+    "date_order": get_args(DateOrder),
+    "decimal": ('"."', '","'),
 }
 
 

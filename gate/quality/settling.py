@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping
 
 from gate.dmn import steps
-from gate.dmn.steps import Step, Why
+from gate.dmn.steps import Evaluation, Step
 from gate.feel.causes import Cause
 from gate.feel.comparison import identity
 from gate.feel.values import Value, copied
@@ -14,8 +14,6 @@ from gate.quality.scales import is_plain
 from gate.quality.verdict import Profile, Results, Verdict
 
 MAX_PROFILES = 4096
-
-Evaluation = tuple[list[Value], Why]
 
 
 class Settler:

@@ -15,6 +15,7 @@ from gate.feel.values import Kind, Value, to_text
 from gate.quality.intake import Intake
 from gate.quality.settings import TableSettings
 from gate.records.rows import read_rows
+from gate.records.sources import FileSettings
 
 Row = tuple[Value, ...]
 
@@ -47,7 +48,8 @@ class ReferenceTable:
                     f'the column "{column}" has no type "{kind}"{hint(kind, map(str, READERS))}'
                 )
         self.columns = list(declared)
-        self._readers = [READERS[Kind(kind)] for kind in declared.values()]
+        self._kinds = {column: Kind(kind) for column, kind in declared.items()}
+        self._readers = [READERS[kind] for kind in self._kinds.values()]
         for at in range(len(self.key)):
             if self._readers[at] is read_string:
                 self._readers[at] = _key_text
@@ -58,8 +60,8 @@ class ReferenceTable:
         self.version = 0
         """Goes up with every change."""
 
-    def load(self, path: Path) -> None:
-        for place, fields in read_rows(path, self.columns):
+    def load(self, path: Path, settings: FileSettings) -> None:
+        for place, fields in read_rows(path, self._kinds, settings):
             try:
                 self.add(self.row_from(fields))
             except RulesError as error:

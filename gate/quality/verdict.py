@@ -2,19 +2,33 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import msgspec
 
 from gate.feel.values import Value
 from gate.quality.settings import Route, Severity, Stage
 
+if TYPE_CHECKING:
+    from gate.dmn.steps import Step
+    from gate.dmn.tracing import Note
+    from gate.quality.rulebook import Rulebook
+
 OFF_SCALE = "off scale"
 """Stands for a result that could be a record's own text, wherever results are counted or sent."""
 
 
+class Trace(NamedTuple):
+    book: "Rulebook"
+    record: Any
+    notes: "dict[Step, Note]"
+
+
 class Results(dict[str, Value]):
     """Read-only, because records with the same profile share one verdict."""
+
+    trace: Trace | None = None
+    """Only from a gate that was loaded with a tracer."""
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise TypeError("a verdict's results cannot be changed; copy them with dict()")

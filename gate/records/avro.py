@@ -6,46 +6,34 @@ wanted, so a timestamp past the year 9999 spoils one field and a correction leav
 
 import base64
 import functools
-import graphlib
 import json
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, date, time
 from decimal import Decimal
 from io import BytesIO
 from typing import Any
 
 import fastavro
-from fastavro import _read_py
 
 from gate.feel import temporal
 from gate.feel.values import Value
 from gate.records import scalars
+from gate.records.avro_schema import (
+    Schema,
+    Stripper,
+    branches_of,
+    kind_of,
+    parts_of,
+    without_defaults,
+)
 from gate.records.faults import DoesNotFit, Fault, UnusableSchema
 from gate.records.shapes import Place, Shape, below, wanted
 
-Schema = Any
 Convert = Callable[[Any], Value] | None
 """None where fastavro's value is FEEL's already."""
 
-_NAMED = ("record", "error", "enum", "fixed")
 _NANOSECONDS = {"millis": 10**6, "micros": 1000, "nanos": 1}
-_PYTHON_TYPES = {
-    "null": type(None),
-    "boolean": bool,
-    "int": int,
-    "long": int,
-    "array": list,
-    "float": float,
-    "double": float,
-    "string": str,
-    "enum": str,
-    "bytes": bytes,
-    "fixed": bytes,
-    "record": dict,
-    "error": dict,
-    "map": dict,
-}
 _PLAIN: dict[str, Convert] = {
     "float": scalars.from_single,
     "double": scalars.from_double,
@@ -74,20 +62,17 @@ class AvroCodec:
             if self._is_held:
                 main = {"type": "record", "name": "Holder", "fields": [{"name": "v", "type": main}]}
                 shape = {"v": shape}
-            self._schema, self._bare = (
-                [fastavro.parse_schema(_pruned(each, drop), named) for each in (*needed, main)][-1]
-                for drop, named in ((False, self._named), (True, {}))
-            )
+            schemas = [
+                fastavro.parse_schema(without_defaults(each), self._named)
+                for each in (*needed, main)
+            ]
+            self._schema = schemas[-1]
+            self._bare = fastavro.parse_schema(Stripper(self._named).bare(self._schema, 0))
         except Exception as error:  # fastavro has no one class for a schema that it refuses.
             raise UnusableSchema(f"{type(error).__name__}: {error}") from None
-        # The compiled reader does not count its depth, and a deep value would crash the process.
-        is_recursive = self._is_recursive()
-        self._read: Any = (_read_py if is_recursive else fastavro).schemaless_reader
-        parts = [part for each in self._named.values() for part in _parts(each)]
-        if any(_kind(each) == "array" and self._is_empty(each["items"]) for each in parts):
+        parts = (part for each in self._named.values() for part in parts_of(each))
+        if any(kind_of(each) == "array" and self._is_empty(each["items"]) for each in parts):
             raise UnusableSchema("it has an array whose items take no bytes, and so has no bound")
-        if any(self._is_ambiguous(each) for each in parts if isinstance(each, list)):
-            self._read = functools.partial(self._read, return_named_type=True)
         self._records: dict[tuple[str, int], Convert] = {}
         self._convert = self._converter(self._schema, shape)
 
@@ -95,22 +80,20 @@ class AvroCodec:
         stream = BytesIO(value)
         stream.seek(start)
         try:
-            record = self._read(stream, self._bare)
+            record: Any = fastavro.schemaless_reader(stream, self._bare)
             if stream.tell() != len(value):
                 return Fault.SCHEMA_MISMATCH
             if self._convert:
                 record = self._convert(record)
         except _BAD_BYTES:
             return Fault.SCHEMA_MISMATCH
-        except RecursionError:
-            return Fault.TOO_DEEP
         return record["v"] if self._is_held else record
 
     def changed(self, value: bytes, start: int, changes: Mapping[Place, Value]) -> bytes:
         written = BytesIO()
         written.write(value[:start])
         try:
-            record = self._read(BytesIO(value[start:]), self._bare)
+            record = fastavro.schemaless_reader(BytesIO(value[start:]), self._bare)
             for place, new in changes.items():
                 self._set(record, self._schema, ("v", *place) if self._is_held else place, new)
             fastavro.schemaless_writer(written, self._bare, record)
@@ -121,38 +104,16 @@ class AvroCodec:
     def _resolved(self, schema: Schema) -> Schema:
         return self._named.get(schema, schema) if isinstance(schema, str) else schema
 
-    def _is_recursive(self) -> bool:
-        uses = {
-            name: [part for part in _parts(schema) if isinstance(part, str) and part in self._named]
-            for name, schema in self._named.items()
-        }
-        try:
-            graphlib.TopologicalSorter(uses).prepare()
-        except graphlib.CycleError:
-            return True
-        return False
-
     def _is_empty(self, schema: Schema, within: tuple[str, ...] = ()) -> bool:
         schema = self._resolved(schema)
-        if _kind(schema) in ("record", "error") and schema["name"] not in within:
+        if kind_of(schema) in ("record", "error") and schema["name"] not in within:
             inner = (*within, schema["name"])
             return all(self._is_empty(field["type"], inner) for field in schema["fields"])
-        return _kind(schema) == "null" or (_kind(schema) == "fixed" and not schema["size"])
-
-    def _is_ambiguous(self, union: list[Schema]) -> bool:
-        """Whether two branches read as one Python type, so that the reader must name them."""
-        types = [_PYTHON_TYPES[_kind(self._resolved(each))] for each in union]
-        return any(types.count(each) > 1 for each in (dict, str, bytes))
-
-    def _branch(self, union: list[Schema], value: Any) -> tuple[Schema, Any]:
-        if type(value) is tuple:
-            return self._named[value[0]], value[1]
-        branches = sorted(map(self._resolved, union), key=lambda each: _kind(each) in _NAMED)
-        return next(each for each in branches if _PYTHON_TYPES[_kind(each)] is type(value)), value
+        return kind_of(schema) == "null" or (kind_of(schema) == "fixed" and not schema["size"])
 
     def _converter(self, schema: Schema, shape: Shape) -> Convert:
         schema = self._resolved(schema)
-        match _kind(schema):
+        match kind_of(schema):
             case "union":
                 return self._of_union(schema, shape)
             case "record" | "error":
@@ -163,22 +124,24 @@ class AvroCodec:
             case "map":
                 entry = self._converter(schema["values"], None)
                 return entry and (lambda entries: {k: entry(v) for k, v in entries.items()})
-        return _of_logical(schema) or _PLAIN.get(_kind(schema))
+        return _of_logical(schema) or _PLAIN.get(kind_of(schema))
 
     def _of_union(self, union: list[Schema], shape: Shape) -> Convert:
-        branches = sorted(map(self._resolved, union), key=lambda each: _kind(each) in _NAMED)
-        table: dict[object, Convert] = {}
-        for each in reversed(branches):
-            table[_PYTHON_TYPES[_kind(each)]] = convert = self._converter(each, shape)
-            if _kind(each) in _NAMED:
-                table[each["name"]] = convert
+        branches = {
+            label: self._converter(each, shape) for label, each in branches_of(union).items()
+        }
+        if len(branches) <= 1:
+            only = next(iter(branches.values()), None)
+            return only and (lambda value: None if value is None else only(value))
 
-        def of_union(value: Any) -> Value:
-            branch, value = value if type(value) is tuple else (type(value), value)
-            convert = table[branch]
+        def of_union(labelled: dict[str, Any] | None) -> Value:
+            if labelled is None:
+                return None
+            ((label, value),) = labelled.items()
+            convert = branches[label]
             return convert(value) if convert else value
 
-        return of_union if any(table.values()) or any(map(_is_named, branches)) else None
+        return of_union
 
     def _of_record(self, schema: Schema, shape: Shape) -> Convert:
         key = schema["name"], id(shape)
@@ -202,8 +165,13 @@ class AvroCodec:
     def _set(self, holder: Any, schema: Schema, place: Place, new: Value) -> None:
         schema = self._resolved(schema)
         if isinstance(schema, list):
-            schema, holder = self._branch(schema, holder)
-        if _kind(schema) in ("record", "error"):
+            branches = branches_of(schema)
+            label = next(iter(holder if len(branches) > 1 else branches))
+            schema, holder = (
+                self._resolved(branches[label]),
+                holder[label] if len(branches) > 1 else holder,
+            )
+        if kind_of(schema) in ("record", "error"):
             inner = {field["name"]: field["type"] for field in schema["fields"]}[place[0]]
         else:
             inner = schema["items" if isinstance(place[0], int) else "values"]
@@ -214,13 +182,16 @@ class AvroCodec:
 
     def _written(self, value: Value, schema: Schema) -> Any:
         schema = self._resolved(schema)
-        match _kind(schema), value:
+        match kind_of(schema), value:
+            case "union", None if "null" in map(kind_of, schema):
+                return None
             case "union", _:
-                for branch in schema:
+                for label, branch in (branches := branches_of(schema)).items():
                     try:
-                        return self._written(value, branch)
+                        written = self._written(value, branch)
                     except DoesNotFit:
                         continue
+                    return {label: written} if len(branches) > 1 else written
             case "record" | "error", dict():
                 fields = schema["fields"]
                 return {f["name"]: self._written(value.get(f["name"]), f["type"]) for f in fields}
@@ -233,41 +204,6 @@ class AvroCodec:
         raise DoesNotFit
 
 
-def _kind(schema: Schema) -> str:
-    if isinstance(schema, dict):
-        return _kind(schema["type"])
-    return "union" if isinstance(schema, list) else str(schema)
-
-
-def _is_named(schema: Schema) -> bool:
-    return _kind(schema) in _NAMED
-
-
-def _parts(schema: Schema) -> Iterator[Schema]:
-    """The schema, and all that is written within it."""
-    yield schema
-    inner = schema if isinstance(schema, list) else []
-    if isinstance(schema, dict):
-        inner = [field["type"] for field in schema.get("fields", ())]
-        inner += [schema[key] for key in ("items", "values") if key in schema]
-    for each in inner:
-        yield from _parts(each)
-
-
-def _pruned(schema: Schema, drops_logical: bool) -> Schema:
-    """Without defaults, which a writer's schema never needs and which are often invalid."""
-    if isinstance(schema, list):
-        return [_pruned(each, drops_logical) for each in schema]
-    if not isinstance(schema, dict):
-        return schema
-    dropped = ("default", "logicalType") if drops_logical else ("default",)
-    return {
-        key: _pruned(part, drops_logical) if key in ("type", "fields", "items", "values") else part
-        for key, part in schema.items()
-        if key not in dropped
-    }
-
-
 def _logical(schema: Schema) -> tuple[str, int]:
     """Its logical type, and for a time the nanoseconds in its unit."""
     name = str(schema.get("logicalType", "")) if isinstance(schema, dict) else ""
@@ -277,7 +213,7 @@ def _logical(schema: Schema) -> tuple[str, int]:
 
 def _of_logical(schema: Schema) -> Convert:
     logical, unit = _logical(schema)
-    match _kind(schema), logical:
+    match kind_of(schema), logical:
         case "long", "timestamp" | "local-timestamp":
             zone = UTC if logical == "timestamp" else None
             return lambda count: scalars.from_epoch(count * unit, zone)
@@ -296,7 +232,7 @@ def _of_logical(schema: Schema) -> Convert:
 
 def _written_scalar(value: Value, schema: Schema) -> Any:
     logical, unit = _logical(schema)
-    match _kind(schema), value:
+    match kind_of(schema), value:
         case ("null", None) | ("boolean", bool()) | ("string", str()):
             return value
         case _, bool():

@@ -8,10 +8,22 @@ from urllib.parse import unquote
 
 import jsonschema_rs
 
+from gate.feel.comparison import identity
 from gate.feel.values import Value
 from gate.records.faults import Fault, UnusableSchema
 from gate.records.json import JsonCodec
 from gate.records.shapes import Shape
+
+
+class _UniqueItems:
+    """The library's own takes quadratic time on long decimals."""
+
+    def __init__(self, _: object, is_wanted: bool, __: object) -> None:
+        self._is_wanted = is_wanted
+
+    def validate(self, items: Value) -> None:
+        if self._is_wanted and type(items) is list and len({*map(identity, items)}) < len(items):
+            raise ValueError("an item is there twice")
 
 
 class JsonSchemaCodec(JsonCodec):
@@ -28,7 +40,10 @@ class JsonSchemaCodec(JsonCodec):
             if isinstance(schema, dict):  # The registry's own default.
                 schema.setdefault("$schema", "http://json-schema.org/draft-07/schema#")
             validator = jsonschema_rs.validator_for(
-                schema, validate_formats=False, retriever=referenced
+                schema,
+                validate_formats=False,
+                retriever=referenced,
+                keywords={"uniqueItems": _UniqueItems},
             )
         except (ValueError, jsonschema_rs.ReferencingError) as error:
             raise UnusableSchema(str(error).partition("\n")[0]) from None

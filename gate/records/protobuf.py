@@ -36,16 +36,23 @@ def _nanoseconds(span: Any) -> int:
     return span.seconds * temporal.SECOND + span.nanos  # type: ignore[no-any-return]
 
 
-def _as_json(message: Any) -> Value:
-    return from_python(json_format.MessageToDict(message))
+def _from_value(value: Any) -> Value:
+    """Of `google.protobuf.Value`, which is JSON."""
+    match kind := value.WhichOneof("kind"):
+        case None | "null_value":
+            return None
+        case "struct_value" | "list_value":
+            inner = getattr(value, kind)
+            return _WELL_KNOWN[inner.DESCRIPTOR.full_name](inner)
+    return from_python(getattr(value, kind))
 
 
 _WELL_KNOWN: dict[str, Convert] = {
     "google.protobuf.Timestamp": lambda at: scalars.from_epoch(_nanoseconds(at)),
     "google.protobuf.Duration": lambda span: temporal.make_duration(_nanoseconds(span)),
-    "google.protobuf.Struct": _as_json,
-    "google.protobuf.Value": _as_json,
-    "google.protobuf.ListValue": _as_json,
+    "google.protobuf.Struct": lambda it: {key: _from_value(it.fields[key]) for key in it.fields},
+    "google.protobuf.Value": _from_value,
+    "google.protobuf.ListValue": lambda it: list(map(_from_value, it.values)),
     "google.type.Date": lambda day: temporal.make_date(day.year, day.month, day.day),
     "google.type.TimeOfDay": lambda at: temporal.make_time(
         at.hours * temporal.HOUR + at.minutes * temporal.MINUTE + _nanoseconds(at), None
@@ -78,7 +85,7 @@ class ProtobufCodec:
             parse, convert = self._types.get(indexes) or self._type(indexes)
             message = parse(value[start + len(indexes) :])
             return convert(message) if message.IsInitialized() else Fault.SCHEMA_MISMATCH
-        except (DecodeError, json_format.Error, IndexError, ValueError):
+        except (DecodeError, IndexError, ValueError):
             return Fault.SCHEMA_MISMATCH
 
     def changed(self, value: bytes, start: int, changes: Mapping[Place, Value]) -> bytes:
@@ -205,21 +212,37 @@ def _indexes_in(value: bytes, start: int) -> bytes:
 
 
 def _set(holder: Any, place: Place, new: Value) -> None:
-    for step in place[:-1]:
-        holder = holder[step] if hasattr(holder, "__getitem__") else getattr(holder, str(step))
-    if hasattr(holder, "__getitem__"):  # A map or a Struct.
-        holder[place[-1]] = json.loads(to_json(new))
+    step, rest = place[0], place[1:]
+    if hasattr(holder, "__getitem__"):  # A list, a map or a Struct.
+        if rest:
+            _set(holder[step], rest, new)
+        else:
+            holder[step] = json.loads(to_json(new))
         return
-    field = holder.DESCRIPTOR.fields_by_name[place[-1]]
-    holder.ClearField(field.name)
-    json_format.ParseDict({field.name: _in_json_mapping(new, field)}, holder)
+    field = holder.DESCRIPTOR.fields_by_name[step]
+    if field.containing_oneof and holder.WhichOneof(field.containing_oneof.name) not in (
+        None,
+        step,
+    ):
+        raise DoesNotFit  # Setting it would clear the other.
+    old = getattr(holder, field.name)
+    if rest:
+        _set(old, rest, new)
+    else:
+        written = _in_json_mapping(new, field, old)
+        holder.ClearField(field.name)
+        json_format.ParseDict({field.name: written}, holder)
 
 
-def _in_json_mapping(value: Value, field: Any) -> Any:
+def _in_json_mapping(value: Value, field: Any, old: Any) -> Any:
     match field.message_type and field.message_type.full_name, value:
         case "confluent.type.Decimal", int() | Decimal():
-            scale = max(0, -int(Decimal(value).as_tuple().exponent))
-            return {"value": scalars.from_bytes(scalars.to_unscaled(value, scale)), "scale": scale}
+            scale = old.scale if old.precision else max(0, -int(Decimal(value).as_tuple().exponent))
+            unscaled = scalars.to_unscaled(value, scale)
+            precision = old.precision and max(
+                old.precision, len(str(abs(int.from_bytes(unscaled, signed=True))))
+            )
+            return {"value": scalars.from_bytes(unscaled), "scale": scale, "precision": precision}
         case "google.type.Decimal", int() | Decimal():
             return {"value": to_text(value)}
         case "google.type.Date", date():

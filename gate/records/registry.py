@@ -7,6 +7,7 @@ import time
 import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from confluent_kafka.schema_registry import SchemaRegistryClient
@@ -24,6 +25,7 @@ _MAX_MISSES = 100_000
 _MAX_REFERENCES = 1000
 _DEFAULTS = {"timeout": 5, "max.retries": 0}
 _NUMERIC = re.compile(r"timeout|max\.retries|retries\..*|cache\..*")
+_ADDRESS = re.compile(r"https?://([^/@]*@)?([\w.-]+|\[[0-9a-fA-F:]+\])(:\d+)?(/[^@]*)?")
 _SECRET = re.compile(r"password|secret|token$|user\.info")
 
 
@@ -43,7 +45,17 @@ class Registry:
     def __init__(self, settings: Mapping[str, Any]) -> None:
         """The settings are those of confluent-kafka's registry client."""
         self._secrets = [str(value) for key, value in settings.items() if _SECRET.search(key)]
-        self._secrets += re.findall(r"//([^/]*)@", settings.get("url", ""))
+        addresses = str(settings.get("url", "")).split(",")
+        if not all(_ADDRESS.fullmatch(each.strip()) for each in addresses):
+            # It is not shown, since it may hold a password.
+            raise UsageError(
+                "the schema registry's address is written as in https://host:8081; "
+                "give its credentials in schema.registry.basic.auth.user.info"
+            )
+        self._secrets += re.findall(r"//([^/]*)@", ",".join(addresses))
+        for key, value in settings.items():
+            if key.endswith(".location") and isinstance(value, str) and not Path(value).exists():
+                raise UsageError(f"schema.registry.{key}: there is no file {value}")
         try:
             typed = {k: float(v) if _NUMERIC.fullmatch(k) else v for k, v in settings.items()}
             self._client = SchemaRegistryClient(_DEFAULTS | typed)
@@ -86,10 +98,17 @@ class Registry:
         return self._subjects[subject] == float("inf")
 
     def _fetch(self, frame: bytes, style: str | None) -> Any:
+        if frame[0] == 0:
+            with self._asking():
+                return self._client.get_schema(int.from_bytes(frame[1:]), fmt=style)
         with self._asking():
-            if frame[0]:
+            try:
                 return self._client.get_schema_by_guid(str(uuid.UUID(bytes=frame[1:])), style)
-            return self._client.get_schema(int.from_bytes(frame[1:]), fmt=style)
+            except SchemaRegistryError as error:
+                if error.http_status_code != 404:
+                    raise
+                self._client.get_schema_types()  # If this answers, it merely knows no GUIDs.
+        raise _NotFound
 
     def _gather(self, schema: Any, style: str | None, texts: dict[str, str], met: set[str]) -> None:
         for reference in schema.references or ():

@@ -10,6 +10,7 @@ from gate.feel import temporal
 from gate.records.faults import DoesNotFit
 
 _SINGLE = struct.Struct("f")
+_SINGLE_LIMIT = 3.4028235e38
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _EPOCH_INSTANT = temporal.instant_of(_EPOCH)
 _MICROSECOND = timedelta(microseconds=1)
@@ -27,11 +28,18 @@ def from_single(number: float) -> Decimal | None:
         return None
     for digits in (".6g", ".7g", ".8g"):
         text = format(number, digits)
-        if abs(float(text)) < 3.4028235e38 and _SINGLE.unpack(_SINGLE.pack(float(text))) == (
+        if abs(float(text)) < _SINGLE_LIMIT and _SINGLE.unpack(_SINGLE.pack(float(text))) == (
             number,
         ):
             return Decimal(text)
     return Decimal(format(number, ".9g"))
+
+
+def as_floats(number: Decimal | int) -> tuple[Decimal | None, ...]:
+    """How it reads after a double, or a float, has held it."""
+    double = float(Decimal(number))
+    single = _SINGLE.unpack(_SINGLE.pack(double))[0] if abs(double) < _SINGLE_LIMIT else math.inf
+    return from_double(double), from_single(single)
 
 
 def from_bytes(content: bytes) -> str:
@@ -49,7 +57,7 @@ def to_unscaled(number: Decimal | int, scale: int, size: int | None = None) -> b
     if abs(Decimal(number).adjusted()) + abs(scale) > _MAX_DECIMAL_BYTES:
         raise DoesNotFit
     above, under = number.as_integer_ratio()
-    unscaled, rest = divmod(above * 10**scale, under)
+    unscaled, rest = divmod(above * 10 ** max(scale, 0), under * 10 ** max(-scale, 0))
     if rest:
         raise DoesNotFit
     return int(unscaled).to_bytes(size or unscaled.bit_length() // 8 + 1, signed=True)

@@ -13,6 +13,9 @@ from gate.records.scalars import since_epoch
 INDEX = "index"
 """The entry of a resolved record that gives its place in the pack, from 0."""
 
+MAX_NAME = 500
+"""Every reading repeats the base name, so a long one would take memory without bound."""
+
 _VERSION = 10
 _FIRST_ABSOLUTE_TIME = 2**28
 _BASES = frozenset({"bn", "bt", "bu", "bv", "bs", "bver"})
@@ -49,7 +52,8 @@ def resolve(pack: Value, now: datetime) -> list[dict[str, Value]] | None:
 
 def _apply(base: dict[str, Any], record: dict[str, Value], now: datetime) -> None:
     stem, name = base.get("bn", ""), record.get("n", "")
-    record["n"] = stem + name if type(stem) is type(name) is str else None
+    is_name = type(stem) is type(name) is str and len(stem) + len(name) <= MAX_NAME
+    record["n"] = stem + name if is_name else None
     if "bu" in base:
         record.setdefault("u", base["bu"])
     time = _sum(base.get("bt", 0), record.get("t", 0))

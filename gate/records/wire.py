@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -21,6 +22,7 @@ VALUE_SCHEMA, KEY_SCHEMA = "__value_schema_id", "__key_schema_id"
 
 _FRAME_LENGTHS = {b"\0": 5, b"\1": 17}
 _MAX_CODECS = 1000
+_UNUSABLE_SECONDS = 30.0
 
 
 class Codec(Protocol):
@@ -63,26 +65,31 @@ class Schemas:
         }
         self._for_keys = for_keys
         self._fetched: dict[bytes, Registered] = {}
+        self._unusable: dict[bytes, float] = {}
         self._keys = Wire(None, self)
         self.forget_misses = self._registry.forget_misses
 
-    def codec(self, frame: bytes, shape: Shape) -> Codec | None:
-        """None if the registry does not know the schema. Raises RegistryUnavailable."""
+    def codec(self, frame: bytes, shape: Shape) -> Codec | Fault:
+        """Raises RegistryUnavailable."""
+        if self._unusable.get(frame, 0.0) > time.monotonic():
+            return Fault.UNUSABLE_SCHEMA
         try:
             found = self._fetched.get(frame) or self._registry.schema(frame)
             if found is None:
-                return None
-            if len(self._fetched) >= _MAX_CODECS:
-                self._fetched = {}
-            self._fetched[frame] = found
+                return Fault.UNKNOWN_SCHEMA
             if found.format not in self._makers:
                 raise UnusableSchema(f"its format is {found.format}")
-            return self._makers[found.format](found.text, found.references, shape)
+            codec = self._makers[found.format](found.text, found.references, shape)
         except (UnusableSchema, RecursionError) as error:
             log.error(
                 "The schema with the id %d cannot be used: %s", int.from_bytes(frame[1:]), error
             )
-            return _Refusal(Fault.UNUSABLE_SCHEMA)
+            self._unusable[frame] = time.monotonic() + _UNUSABLE_SECONDS
+            return Fault.UNUSABLE_SCHEMA
+        if len(self._fetched) >= _MAX_CODECS:
+            self._fetched = {}
+        self._fetched[frame] = found
+        return codec
 
     def key(self, key: Any, headers: Any, topic: str | None) -> Value:
         """The decoded key, a `Fault`, or the key as it is if it is not the registry's."""
@@ -91,12 +98,11 @@ class Schemas:
         if frame := frame_in(headers, KEY_SCHEMA):
             return self._keys.decode(frame + key)
         # A key that is a binary number starts with a zero too.
-        is_framed = key[:1] == b"\0" and len(key) >= 5
-        if is_framed and (
-            self._for_keys or not topic or self._registry.has_subject(f"{topic}-key")
-        ):
+        if key[:1] != b"\0" or len(key) < 5:
+            return key
+        if self._for_keys or (topic and self._registry.has_subject(f"{topic}-key")):
             return self._keys.decode(key)
-        return key
+        return key if topic or type(decoded := self._keys.decode(key)) is Fault else decoded
 
 
 class Wire:
@@ -125,8 +131,8 @@ class Wire:
         if len(frame := value[:start]) < start:
             return _refusal(Fault.SCHEMA_MISMATCH), 0
         codec = self._codecs.get(frame) or self._schemas.codec(frame, self._shape)
-        if codec is None:
-            return _refusal(Fault.UNKNOWN_SCHEMA), 0
+        if isinstance(codec, Fault):
+            return _refusal(codec), 0
         if len(self._codecs) >= _MAX_CODECS:
             self._codecs = {}
         self._codecs[frame] = codec
@@ -138,4 +144,10 @@ _refusal = functools.cache(_Refusal)
 
 def frame_in(headers: Mapping[str, Any] | Iterable[tuple[str, Any]] | None, name: str) -> bytes:
     frame = dict(headers or ()).get(name)
-    return frame if isinstance(frame, bytes) else b""
+    if not isinstance(frame, bytes) or not (start := _FRAME_LENGTHS.get(frame[:1])):
+        return b""
+    # Only Protobuf's indexes may follow the id: a count, and as many numbers.
+    indexes = frame[start + 1 :]
+    count = frame[start] / 2 if len(frame) > start else 0
+    is_whole = len(frame) >= start and sum(byte < 0x80 for byte in indexes) == count
+    return frame if is_whole and indexes[-1:] < b"\x80" else b""

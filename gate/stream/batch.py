@@ -1,6 +1,7 @@
 """Consumed messages, by partition and in columns, so that most work is a `map` in C."""
 
 import itertools
+import math
 import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
@@ -67,7 +68,7 @@ class Run:
             )
         else:
             answers = map(judge, self.values)
-        found: list[Any] = []
+        found: list[Any] = list(answers) if deadline == math.inf else []
         while len(found) < len(self.values) and (not found or time.monotonic() < deadline):
             found += itertools.islice(answers, min(_SLICE, len(found) + 1))
         self.verdicts = found if gate.is_bare else list(map(itemgetter(0), found))

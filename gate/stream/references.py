@@ -82,6 +82,10 @@ class FollowedTable:
                 f'cannot read the reference topic "{self._topic}": {describe(error)}'
             ) from None
         self._is_loaded = True
+        level = (
+            logging.WARNING if any(self._positions.values()) and not self._rows else logging.INFO
+        )
+        log.log(level, 'The reference topic "%s" gives %d rows', self._topic, len(self._rows))
 
     def _replace(self, identity: object, row: Row | None) -> None:
         if old := self._rows.pop(identity, None):

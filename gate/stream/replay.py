@@ -102,6 +102,11 @@ class Replay:
 
     def _replay(self, scanner: Scanner, report: Callable[[int, int], object]) -> None:
         topics = Topics(self._settings.cluster)
+        if not self._gate.pack.settings.replay and not self._dry_run:
+            raise GateError(
+                "the pack says replay = false, since an old record would undo the later ones of "
+                "its key. Have the source send those keys again instead"
+            )
         if topics.is_embedded and not self._dry_run:
             raise GateError("a replay needs transactions, which the embedded broker lacks")
         if (

@@ -132,6 +132,21 @@ def test_each_reading_has_its_own_keys_history(tmp_path):
     assert gate.check([{"id": 2, "x": 1}]).route == "cleanse"
 
 
+def test_a_reading_counts_as_used_only_if_its_message_was(tmp_path):
+    new = decision("Route", 'if x < 0 or x = last used(x) then "cleanse" else "use"')
+    gate = Gate.load(write_pack(tmp_path, new, settings='readings = "kafka.value"\nkey = "id"'))
+    messages = [[{"id": 1, "x": 5}, {"id": 2, "x": -1}], [{"id": 1, "x": 5}], [{"id": 1, "x": 5}]]
+    assert [gate.check(each).route for each in messages] == ["cleanse", "use", "cleanse"]
+
+
+def test_a_correction_that_is_merely_near_lands_nowhere_else(tmp_path):
+    gate = load(
+        tmp_path, 'readings = "if d then a else b"\n' + RAISE_LOW.replace("level + 5", "10")
+    )
+    mended = gate.check('{"a":[{"level":50}],"b":[{"level":9.999999}]}').correction.value
+    assert mended == b'{"a":[{"level":50}],"b":[{"level":10}]}'
+
+
 def test_slow_readings_cannot_add_up_to_a_stall(tmp_path):
     slow = decision(
         "Route", 'if count(for i in 1..n, j in 1..n return 0) > 0 then "use" else "cleanse"'
@@ -193,6 +208,7 @@ def test_a_message_is_corrected_only_if_all_of_it_is_then_usable(tmp_path):
         ("[[kinds]]\nname = 'a'\njudge = false\nkey = 'x'", "remove its key"),
         ("[[kinds]]\nname = 'a'\njudge = false", "no kind uses"),
         (f"record = '{{level: a * 2}}'\n{RAISE_LOW}", "no place to be written"),
+        (f"record = 'a'\nkey = 'kafka.value.a.level'\n{RAISE_LOW}", "by its own name"),
     ],
 )
 def test_mistakes_are_named(tmp_path, settings, said):
@@ -222,6 +238,10 @@ def test_senml_bases_hold_until_they_are_set_again():
 @pytest.mark.parametrize("pack", [{"n": "a"}, [1], [{"bver": 11, "v": 1}], [{"v": 1, "new_": 1}]])
 def test_senml_that_may_not_be_read_is_null(pack):
     assert senml.resolve(pack, NOW) is None
+
+
+def test_a_long_senml_base_name_is_not_repeated():
+    assert senml.resolve([{"bn": "a" * 100_000, "v": 1}], NOW)[0]["n"] is None
 
 
 def test_a_senml_reading_is_known_by_its_place_in_the_message():

@@ -1,5 +1,6 @@
 import base64
 import io
+import struct
 import time
 from datetime import UTC, date, datetime, timedelta
 from datetime import time as clock
@@ -149,7 +150,7 @@ def test_a_correction_that_the_schema_cannot_hold_is_refused(registry, wire, new
 def test_avro_without_a_bound_on_its_depth_or_length_is_refused(registry, wire):
     chain = registry.add("any", record_of("Link", next=["null", "Link"]))
     assert wire.decode(chain + b"\2\0") == {"next": {"next": None}}
-    assert wire.decode(chain + b"\2" * 500_000 + b"\0") is Fault.TOO_DEEP
+    assert wire.decode(chain + b"\2" * 500_000 + b"\0") is Fault.SCHEMA_MISMATCH
     nulls = registry.add("any", {"type": "array", "items": "null"})
     assert wire.decode(nulls + b"\xfe" * 8 + b"\x01") is Fault.UNUSABLE_SCHEMA
 
@@ -256,10 +257,57 @@ def test_a_schema_that_cannot_be_used_holds_its_records(registry, gate):
     assert "/elsewhere" not in registry.requests
 
 
-def test_a_wrong_setting_is_named_without_the_password():
-    with pytest.raises(UsageError, match="Invalid url") as error:
-        Schemas("ftp://gate:hunter2@127.0.0.1")
+@pytest.mark.parametrize(
+    "url", ["gate:hunter2@127.0.0.1:1", "http://127.0.0.1:hunter2/x@127.0.0.1:1"]
+)
+def test_a_wrong_address_is_named_without_the_password(url):
+    with pytest.raises(UsageError, match="address is written") as error:
+        Schemas(url)
     assert "hunter2" not in str(error.value)
+
+
+def test_a_frame_that_is_not_one_stops_nothing_and_forges_nothing(gate):
+    assert cause(gate.check(b"\1" + b"x" * 20)) == ("discard", "unknown-schema")
+    forged = gate.check(b"1}", headers={"__value_schema_id": b'{"level":20,"j":'})
+    assert cause(forged) == ("discard", "not-json")
+
+
+@pytest.mark.parametrize(
+    ("union", "branch", "read"),
+    [
+        (["int", "long"], b"\2\6", 3),
+        (
+            ["null", "float", "double"],
+            b"\4" + struct.pack("<d", 1234567.891234),
+            Decimal("1234567.891234"),
+        ),
+        ([{"type": "enum", "name": "E", "symbols": ["A"]}, "string"], b"\2\2A", "A"),
+        (
+            ["int", {"type": "long", "logicalType": "timestamp-millis"}],
+            b"\2\0",
+            datetime(1970, 1, 1, tzinfo=UTC),
+        ),
+    ],
+)
+def test_a_union_is_read_and_kept_by_its_own_branch(registry, wire, union, branch, read):
+    frame = registry.add("any", record_of(n="int", other=union))
+    assert wire.decode(frame + b"\2" + branch) == {"n": 1, "other": read}
+    assert wire.changed(frame + b"\2" + branch, {("n",): 2}) == frame + b"\4" + branch
+
+
+def test_a_correction_never_clears_the_other_side_of_a_oneof(registry, wire, tmp_path):
+    source = 'syntax = "proto3"; message M { oneof v { int32 n = 1; string text = 2; } }'
+    with pytest.raises(DoesNotFit):
+        wire.changed(
+            proto(registry, compile_proto(tmp_path, m=source)("M")(text="keep")), {("n",): 0}
+        )
+
+
+def test_json_schema_finds_a_repeated_item_among_long_decimals(registry, wire):
+    frame = registry.add("any", {"uniqueItems": True}, "JSON")
+    items = b",".join(b"1.%030d1" % number for number in range(5000))
+    assert len(wire.decode(frame + b"[%b]" % items)) == 5000
+    assert wire.decode(frame + b"[%b,1,1.0]" % items) is Fault.SCHEMA_MISMATCH
 
 
 def test_a_gate_left_on_json_names_the_setting(encoders, tmp_path):

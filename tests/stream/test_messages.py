@@ -105,6 +105,20 @@ def test_a_reference_topic_may_have_envelopes_and_schemas(kafka, name, tmp_path)
     assert [route for route, *_ in by_offset(kafka.address, topic)] == ["use", "cleanse"]
 
 
+def test_change_events_are_not_replayed_over_later_ones(kafka, name):
+    command = [
+        *GATE,
+        "replay",
+        ROOT / "rules/debezium",
+        "--input",
+        name,
+        "--bootstrap",
+        kafka.address,
+    ]
+    result = subprocess.run(command, text=True, capture_output=True)
+    assert result.returncode == 1 and "replay = false" in result.stderr
+
+
 @pytest.mark.parametrize("shipped", ["things-stack", "senml", "debezium"])
 def test_a_shipped_pack_routes_its_examples_in_the_service_and_from_a_file(kafka, name, shipped):
     pack, topic = ROOT / "rules" / shipped, kafka.create(name, 1, {"retention.ms": "-1"})
@@ -129,4 +143,4 @@ def test_a_shipped_pack_routes_its_examples_in_the_service_and_from_a_file(kafka
     assert {row["kind"] for row in rows if "kind" in row} == set(report.get("kinds", ()))
     if shipped == "senml":
         impossible = next(each for each in defects if each["id"] == "value-impossible")
-        assert (impossible["reading"], impossible["key"][-9:]) == (1, ":humidity")
+        assert (impossible["reading"], impossible["key"][0][-9:]) == (1, ":humidity")

@@ -47,6 +47,8 @@ class Registry(contextlib.AbstractContextManager):
             return status, {"error_code": status, "message": "No"}
         parts = urlsplit(address)
         style = parse_qs(parts.query).get("format")
+        if parts.path == "/schemas/types":
+            return 200, ["AVRO", "JSON", "PROTOBUF"]
         if match := re.fullmatch(r"/schemas/ids/(\d+)", parts.path):
             if 0 < int(match[1]) <= len(self.schemas):
                 return 200, _shown(self.schemas[int(match[1]) - 1], style)

@@ -126,7 +126,7 @@ class Memory:
         if not stored:
             return Recollection(self._seen, name, time, layout.format.empty(), None)
         entry = layout.format.decode(stored)
-        return Recollection(self._seen, name, time, entry, entry.time)
+        return Recollection(self._seen, name, time, entry, entry.time, stored)
 
     def advance(
         self, recollection: "Recollection", share: Share, values: Sequence[Value], used: bool
@@ -152,6 +152,22 @@ class Memory:
             for (name, span), value in seen:
                 if seen_key := _seen_key(name, value):
                     self._note_sighting(seen_key, time, span, key)
+
+    def retell(
+        self, records: Sequence[tuple["Recollection", Sequence[Value]]], share: Share
+    ) -> None:
+        """Puts these latest records into history again, as they came and as not used."""
+        form, entries = self._layout.format, dict[bytes, bytes | None]()
+        for recollection, values in records:
+            key = recollection.key
+            if key and recollection.time is not None and (current := self._history.get(key)):
+                before = entries.get(key, recollection.stored)
+                entry = form.decode(before) if before else form.empty()
+                entries[key] = form.advanced(
+                    entry, form.decode(current).time, share.tracks, values, False
+                )
+        for key, told in entries.items():
+            self._history.put(key, told or b"", is_new=False)
 
     def _note_sighting(self, seen_key: bytes, time: int, span: int, key: bytes | None) -> None:
         stored = self._seen.get(seen_key)
@@ -195,6 +211,7 @@ class Recollection(msgspec.Struct, gc=False):
     """None if the record has no place in history, for want of a key or a time."""
     entry: Any
     last_time: int | None
+    stored: bytes | None = None
 
     def times_seen(self, name: str, value: Value, span: int) -> int | None:
         key, time = _seen_key(name, value), self.time

@@ -1,0 +1,1 @@
+"""What is in a source, before there are any rules for it."""

@@ -1,0 +1,1 @@
+"""The steward's bench: checking, explaining, comparing, testing, linting and drafting packs."""
