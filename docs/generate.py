@@ -5,6 +5,7 @@ from pathlib import Path
 from gate.feel.causes import Cause
 from gate.feel.functions import BUILTINS, MODULES
 from gate.feel.values import Kind
+from gate.steward.lint import Code
 from gate.stream import metrics
 
 FOLDER = Path(__file__).parent
@@ -84,8 +85,45 @@ and past 200 results of one decision the rest count as `other`.
 """
 
 
+def lint_page():
+    rows = [[f"`{each.label}`", each.level, each.meaning] for each in Code]
+    return f"""# Lint
+
+{NOTICE}
+
+```sh
+gate lint rules/servers
+```
+
+It exits with 1 for an error or a warning, and with 2 if the pack does not load. `--json` prints a
+list of `{{code, level, decision, row, message}}`, with rows counted from 1.
+
+{table(["Code", "Level", "Meaning"], rows)}
+
+## What it can see
+
+- A cell of constants is analysed exactly: values, comparisons, ranges, `null` and `not(...)`, of any
+  simple type. Text is open-ended unless its values are listed, and any field can be null.
+- A column that reads another decision has just the results that it can give.
+- Columns count as independent, unless their expressions are the same. So a gap or an overlap
+  between two that are computed from one field may be one that no record reaches.
+- A cell with a name or a call, such as `matches(?, "...")`, is beyond analysis. Its row may fill a
+  gap, but is never said to overlap or hide another. `not-analysed` names the questions that stay
+  open. Whether a row can fire is settled once an [example](bench.md#examples) fires it.
+- Monotonicity goes by the [scales](packs.md#scales), and for the top decision by the routes. A
+  formula over other decisions is run on up to 50,000 combinations of their results.
+- Names are checked against the model's inputs. If it declares none, only a near miss of a required
+  decision is reported.
+- Imported knowledge models are left out. Lint their own file.
+"""
+
+
 def pages():
-    return {FOLDER / "feel.md": feel_page(), FOLDER / "metrics.md": metrics_page()}
+    return {
+        FOLDER / "feel.md": feel_page(),
+        FOLDER / "metrics.md": metrics_page(),
+        FOLDER / "lint.md": lint_page(),
+    }
 
 
 if __name__ == "__main__":

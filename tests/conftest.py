@@ -1,4 +1,5 @@
 import os
+import shutil
 import uuid
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from gate.demo.stage import EmbeddedBroker
 from loadtest.faults import BROKER_SETTINGS
+from tests.support.browser import chromium, chromium_path
 from tests.support.kafka import Kafka, missing_tools
 from tests.support.models import level_pack
 
@@ -49,6 +51,14 @@ def java():
 def kafka(java):
     with Kafka(settings=BROKER_SETTINGS | {"auto.create.topics.enable": "false"}) as broker:
         yield broker
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium_path() and shutil.which("npm")):
+        pytest.skip("needs Chromium and npm")
+    with chromium() as running:
+        yield running
 
 
 @pytest.fixture

@@ -58,7 +58,7 @@ def check(
     else:
         from gate.cli.tables import print_totals
 
-        print_totals(job.totals, job.fixes.recovered)
+        print_totals(job.totals, job.recovered)
     _hold_to(job.totals.overall(), least, most)
 
 

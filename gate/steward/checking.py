@@ -4,6 +4,7 @@ import base64
 import contextlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,9 +18,10 @@ from gate.quality.settling import MAX_PROFILES
 from gate.quality.totals import KindTotals, count_profiles
 from gate.quality.verdict import Profile
 from gate.records.faults import Fault
-from gate.records.sources import Chunk, Source
+from gate.records.sources import Chunk, Source, Wanted
 from gate.steward.judging import SourceJudge, untyped_numbers, wanted_by
 from gate.steward.repair import FixCounts
+from gate.steward.sharing import in_shares, shares_possible
 from gate.stream.batch import Run
 from gate.stream.events import EventFormat
 from gate.stream.settings import Outputs
@@ -30,54 +32,73 @@ Listener = Callable[[Run, Chunk], None]
 _PLACES_NAMED = 20
 
 
+@dataclass
+class _Share:
+    totals: KindTotals = field(default_factory=KindTotals)
+    recovered: Counter[str] = field(default_factory=Counter)
+    unreadable: list[tuple[int, int, str]] = field(default_factory=list)
+    unseen: set[str] | None = None
+
+
 class Check:
     def __init__(self, gate: Gate, source: Source, now: int | None = None) -> None:
-        self.gate, self.source = gate, source
-        self.totals, self.fixes = KindTotals(), FixCounts(gate.pack)
+        self.gate, self.source, self._now = gate, source, now
+        self.totals = KindTotals()
+        self.recovered = Counter[str]()
+        """How many records each single repair would bring to use."""
         self.warnings = gate.pack.warnings()
-        self._judge, self._unreadable = SourceJudge(gate, source, now), 0
 
     def run(self, listeners: Sequence[Listener] = (), *, takes_all: bool = False) -> None:
-        gate, counts, unseen = self.gate, Counter[Profile](), self.gate.watch_fields()
-        is_table = False
-        for chunk in self.source.chunks(wanted_by(gate, takes_all=takes_all)):
-            run = self._judge.judge(chunk)
-            counts.update(found := count_profiles(run.verdicts, run.has_readings))
-            is_table = isinstance(chunk.values[0], dict | Fault)
-            if not is_table:
-                unseen.look_at(chunk.values)
-            if self._unreadable <= _PLACES_NAMED and any(map(_is_undecodable, found)):
-                self._name_unreadable(run)
-            for listener in listeners:
-                listener(run, chunk)
-            if len(counts) > MAX_PROFILES:
-                self._count(counts)
-        self._count(counts)
-        overall = self.totals.overall()
-        for field in unseen.names if overall.records and not is_table else ():
-            self.warnings.append(f'the rules read the field "{field}", which no record has')
-        for field in untyped_numbers(gate) if self.source.is_text else ():
+        gate, source = self.gate, self.source
+        is_in_order = bool(listeners or gate.pack.layout)
+        count = shares_possible() if source.is_large and not is_in_order else 1
+        wanted = wanted_by(gate, takes_all=takes_all)
+        shares = in_shares(
+            lambda n: self._judge(replace(wanted, share=(n, count)), listeners), count
+        )
+        for share in shares:
+            self.totals.merge(share.totals)
+            self.recovered += share.recovered
+        unreadable = sorted(each for share in shares for each in share.unreadable)
+        for partition, place, message in unreadable[:_PLACES_NAMED]:
+            self.warnings.append(f"{source.name}, {source.where(partition, place)}: {message}")
+        if len(unreadable) > _PLACES_NAMED:
+            self.warnings.append("more records cannot be read; --out lists them all in its events")
+        unseen = [share.unseen for share in shares if share.unseen is not None]
+        for name in sorted(set.intersection(*unseen)) if unseen else ():
+            self.warnings.append(f'the rules read the field "{name}", which no record has')
+        for name in untyped_numbers(gate) if source.is_text else ():
             self.warnings.append(
-                f'the rules compare "{field}" with a number, but in this file it is text; '
+                f'the rules compare "{name}" with a number, but in this file it is text; '
                 "declare its type as number in the model"
             )
 
-    def _count(self, counts: Counter[Profile]) -> None:
-        self.totals.add(counts)
-        self.fixes.add(counts)
-        counts.clear()
-
-    def _name_unreadable(self, run: Run) -> None:
-        for place, verdict in zip(run.offsets, run.verdicts, strict=True):
-            if _is_undecodable(verdict.profile):
-                self._unreadable += 1
-                where = f"{self.source.name}, {self.source.where(run.partition, place)}"
-                if self._unreadable > _PLACES_NAMED:
-                    self.warnings.append(
-                        f"{where}: so is this, and more may be; --out lists them all"
-                    )
-                    return
-                self.warnings.append(f"{where}: {verdict.defects[0].message}")
+    def _judge(self, wanted: Wanted, listeners: Sequence[Listener]) -> _Share:
+        share, counts, unseen = _Share(), Counter[Profile](), self.gate.watch_fields()
+        judge, fixes = SourceJudge(self.gate, self.source, self._now), FixCounts(self.gate.pack)
+        if wanted.share[0]:
+            self.source.on_progress = lambda done, total: None
+        for chunk in self.source.chunks(wanted):
+            run = judge.judge(chunk)
+            counts.update(found := count_profiles(run.verdicts, run.has_readings))
+            if not isinstance(chunk.values[0], dict | Fault):  # A table has all of its columns.
+                unseen.look_at(chunk.values)
+                share.unseen = set(unseen.names)
+            if len(share.unreadable) <= _PLACES_NAMED and any(map(_is_undecodable, found)):
+                share.unreadable += (
+                    (run.partition, place, verdict.defects[0].message)
+                    for place, verdict in zip(run.offsets, run.verdicts, strict=True)
+                    if _is_undecodable(verdict.profile)
+                )
+            for listener in listeners:
+                listener(run, chunk)
+            if len(counts) > MAX_PROFILES:
+                share.totals.add(counts)
+                share.recovered += fixes.of(counts)
+                counts.clear()
+        share.totals.add(counts)
+        share.recovered += fixes.of(counts)
+        return share
 
 
 def _is_undecodable(profile: Profile) -> bool:

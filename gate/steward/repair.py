@@ -89,11 +89,12 @@ class FixCounts:
 
     def __init__(self, pack: Pack) -> None:
         self._repairs = {book.origin.kind: Repairs(book) for book in pack.books}
-        self.recovered: Counter[str] = Counter()
 
-    def add(self, counts: Mapping[Profile, int]) -> None:
+    def of(self, counts: Mapping[Profile, int]) -> Counter[str]:
+        recovered = Counter[str]()
         for profile, count in counts.items():
             if profile.route != "use" and profile.results:
                 for identifier in {defect.id for defect in profile.defects}:
                     if self._repairs[profile.kind].recovers(profile, [identifier]):
-                        self.recovered[identifier] += count
+                        recovered[identifier] += count
+        return recovered

@@ -1,19 +1,10 @@
 import json
 import re
-import subprocess
 
 import pytest
 
+from tests.support.commands import gate
 from tests.support.models import decision, write_model
-from tests.support.streams import GATE
-
-
-def gate(*arguments, stdin=b""):
-    result = subprocess.run(
-        [*GATE, *map(str, arguments)], input=stdin, capture_output=True, timeout=90
-    )
-    assert b"Traceback" not in result.stderr, result.stderr.decode()
-    return result.returncode, result.stdout.decode(), result.stderr.decode()
 
 
 @pytest.mark.parametrize(
@@ -25,7 +16,7 @@ def gate(*arguments, stdin=b""):
 )
 def test_check_counts_every_line(pack, content):
     status, output, errors = gate("check", pack, "-", "--json", stdin=content)
-    assert (status, errors) == (0, "gate: -, line 3: The value is not valid JSON.\n")
+    assert (status, errors) == (0, "gate: standard input, line 3: The value is not valid JSON.\n")
     assert json.loads(output) == {
         "records": 3,
         "routes": {"use": 1, "cleanse": 1, "discard": 1},
@@ -39,19 +30,6 @@ def test_check_prints_tables_and_points_out_a_field_that_is_never_there(pack):
     assert status == 0
     assert re.search(r"discard +1 +100.0%", output)
     assert 'the field "level", which no record has' in errors
-
-
-@pytest.mark.parametrize(
-    ("content", "status", "problem"),
-    [
-        ('{"level": 1}'.encode("utf-16"), 2, "UTF-16"),
-        (b"level\n1\n", 1, "give JSON Lines"),
-        (b"{}\r{}", 2, "CR alone"),
-    ],
-)
-def test_check_refuses_a_file_that_is_not_json_lines(pack, content, status, problem):
-    result = gate("check", pack, "-", stdin=content)
-    assert result[0] == status and problem in result[2]
 
 
 def test_what_does_not_exist_is_named(pack, tmp_path):

@@ -55,8 +55,8 @@ def test_a_rule_can_count_the_rows_that_match_a_compound_key(tmp_path):
     [
         (b"id,wieght\n7,1\n", {}, 'no column "weight"; did you mean "wieght"'),
         (b"id,weight\n7,1\n8,1\n7,2\n", {}, "line 4: the key 7 is there twice"),
-        (b"id;weight\n7;1,5\n", {}, 'line 2: its "weight" is not a number'),
-        (b"id,weight\n7,1,5\n", {}, "line 2: it has more cells"),
+        (b"id;weight\n7;heavy\n", {}, 'line 2: its "weight" is not a number'),
+        (b"id,weight\n7,1,5\n", {}, "line 2: The row's cells do not fit"),
         (b"id,weight\n,1\n", {}, 'its "id" is empty'),
         (b"id,weight\n\xe9,1\n", {}, "save it as UTF-8"),
         (b"id,weight\n", {"rule": 'lookup("part", id) = null'}, 'did you mean "parts"'),

@@ -1,5 +1,7 @@
 """What every source takes and gives."""
 
+import itertools
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -39,6 +41,12 @@ class Wanted:
     takes_all: bool = True
     """Whether the other columns are wanted too."""
     arrays_are_records: bool = False
+    share: tuple[int, int] = 0, 1
+    """Which of how many readers this is. Only a source that `is_large` is asked to heed it."""
+
+    def turns(self) -> Iterator[bool]:
+        """For each block in turn, whether it is this reader's."""
+        return itertools.cycle(number == self.share[0] for number in range(self.share[1]))
 
 
 @dataclass
@@ -72,6 +80,11 @@ class Source:
         """What a later file of the same kind should be read with."""
         self.on_progress: Callable[[int, int | None], object] = lambda done, total: None
 
+    @property
+    def is_large(self) -> bool:
+        """Whether several processes should each read it, and judge a share."""
+        return False
+
     def chunks(self, wanted: Wanted) -> Iterator[Chunk]:
         raise NotImplementedError
 
@@ -80,7 +93,8 @@ class Source:
 
 
 def plain_name(name: str) -> str:
-    return "".join(name.casefold().replace("_", " ").replace("-", " ").split())
+    composed = unicodedata.normalize("NFC", name)
+    return "".join(composed.casefold().replace("_", " ").replace("-", " ").split())
 
 
 class Columns:

@@ -1,9 +1,12 @@
 """CSV and its relatives, as people save them. Cells are text, and an empty one is null."""
 
 import csv
+import functools
+import io
 import itertools
+import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from operator import itemgetter
@@ -15,14 +18,15 @@ from gate.records.sources.base import Chunk, Columns, FileSettings, Source, Want
 from gate.records.sources.spelling import Speller
 
 Reopen = Callable[[], AbstractContextManager[IO[str]]]
-Block = tuple[Sequence[int], list[list[str]], dict[int, str]]
-"""Whole rows with their line numbers, and the text of each broken line."""
+Block = tuple[Sequence[int], Callable[[int], list[str]], dict[int, str]]
+"""The line numbers of whole rows, their cells by column, and the text of each broken line."""
 
 MAX_LINES_IN_A_ROW = 100
 
 _SEPARATORS = ",;\t|"
 _LINES_LOOKED_AT = 50
-_BLOCK = 2**18
+_BLOCK = 2**16
+_LONE_RETURN = re.compile("\r(?!\n)")
 
 csv.field_size_limit(2**26)
 
@@ -55,22 +59,28 @@ def chunks(
     layout = _layout_of(source.name, top, settings, wanted.fields)
     columns = Columns(source.name, layout.header, wanted)
 
-    def rest_of_column(at: int) -> Iterator[Sequence[str]]:
-        if again:
-            with again() as same:
-                start = list(itertools.islice(same, _LINES_LOOKED_AT))[layout.header_line :]
-                yield from (
-                    [row[at] for row in rows] for _, rows, _ in _blocks(same, start, layout)
-                )
+    def from_the_start(indexes: Sequence[int]) -> Iterator[list[str]]:
+        assert again
+        with again() as same:
+            start = list(itertools.islice(same, _LINES_LOOKED_AT))[layout.header_line :]
+            for block in _blocks(same, "".join(start), layout):
+                column = block()[1]
+                yield [cell for at in indexes for cell in column(at)]
 
-    speller = Speller(source, settings, columns.paths, wanted.kinds, rest_of_column)
-    for places, rows, broken in _blocks(file, top[layout.header_line :], layout):
-        cells = {at: list(map(itemgetter(at), rows)) for at in columns.paths}
+    speller = Speller(
+        source, settings, columns.paths, wanted.kinds, from_the_start if again else None
+    )
+    blocks = _blocks(file, "".join(top[layout.header_line :]), layout)
+    for block in itertools.compress(blocks, wanted.turns()):
+        places, column, broken = block()
+        cells = {at: column(at) for at in columns.paths}
         speller.respell(cells, places)
         nulled = (
             [cell or None for cell in each] if "" in each else each for each in cells.values()
         )
-        values: list[Any] = list(map(columns.record, zip(*nulled, strict=True) if cells else rows))
+        values: list[Any] = list(
+            map(columns.record, zip(*nulled, strict=True) if cells else [()] * len(places))
+        )
         if broken:
             by_place = dict(zip(places, values, strict=True)) | dict.fromkeys(
                 broken, Fault.BROKEN_ROW
@@ -97,12 +107,16 @@ def _layout_of(name: str, top: list[str], settings: FileSettings, fields: Sequen
 def _with_header(top: list[str], separator: str, names: set[str]) -> tuple[Any, _Layout]:
     """The best header under this separator, and how well the lines bear it out."""
     lines = {number: line for number, line in enumerate(top, 1) if line.strip(f"{separator} \r\n")}
-    last = list(lines.values())[-5:]
-    is_single = all(line[0] == "'" and line.count("'") > 1 for line in last) and '"' not in "".join(
-        top
+    last = [line for line in lines.values() if line[0] != "#"][-5:]
+    is_single = (
+        bool(last)
+        and all(line[0] == "'" and line.count("'") > 1 for line in last)
+        and '"' not in "".join(top)
     )
     # As in "a, b, c". Otherwise a cell's spaces are its own.
-    is_spaced = all(0 < line.count(f"{separator} ") >= line.count(separator) - 1 for line in last)
+    is_spaced = bool(last) and all(
+        0 < line.count(f"{separator} ") >= line.count(separator) - 1 for line in last
+    )
     style = _Layout(separator, "'" if is_single else '"', is_spaced and separator not in "\t ")
     rows = {number: style.cells(line) for number, line in lines.items()}
     width, agreeing = (
@@ -135,35 +149,66 @@ def _with_header(top: list[str], separator: str, names: set[str]) -> tuple[Any, 
     return score, _Layout(separator, style.quote, style.skips_spaces, best, header)
 
 
-def _blocks(file: IO[str], lines: list[str], layout: _Layout) -> Iterator[Block]:
-    number, width, has_ended = layout.header_line + 1, len(layout.header), False
-    block: Block
-    while lines or not has_ended:
-        lines += (more := file.readlines(_BLOCK))
+def _blocks(file: IO[str], text: str, layout: _Layout) -> Iterator[Callable[[], Block]]:
+    """Each is split when it is called, so that a reader can skip those of other shares."""
+    number, has_ended = layout.header_line + 1, False
+    while text or not has_ended:
+        text += (more := file.read(_BLOCK) + file.readline())
         has_ended = not more
-        try:
-            rows = list(layout.reader(lines))
-        except csv.Error:
-            rows = []
-        if (
-            len(rows) == len(lines)
-            and set(map(len, rows)) == {width}
-            and not _has_oddity(rows, layout)
-        ):
-            used, block = len(lines), (range(number, number + len(lines)), rows, {})
+        if parts := _between_quotes(text, layout):
+            count = text.count("\n")
+            yield functools.partial(_split, text, parts, range(number, number + count), layout)
+            number, text = number + count, ""
         else:
+            lines = io.StringIO(text, newline="").readlines()
             used, block = _one_by_one(lines, number, layout, has_ended)
-        yield block
-        number, lines = number + used, lines[used:]
+            yield functools.partial(tuple, block)  # type: ignore[misc]
+            number, text = number + used, "".join(lines[used:])
 
 
-def _has_oddity(rows: list[list[str]], layout: _Layout) -> bool:
-    """A row that is empty, or that repeats the header as joined files do."""
-    firsts = set(map(itemgetter(0), rows))
-    may_be_empty = any(map(str.isspace, firsts)) or "" in firsts
-    return layout.header[0] in firsts or (
-        may_be_empty and not all(map(str.strip, map("".join, rows)))
+def _between_quotes(text: str, layout: _Layout) -> list[str] | None:
+    """Text outside and inside quotes in turn, if each line is a row and quotes hold whole cells."""
+    has_lone_returns = "\r" in text and _LONE_RETURN.search(text)
+    if layout.skips_spaces or not text.endswith("\n") or has_lone_returns or "\0" in text:
+        return None
+    parts = f"\n{text}".split(layout.quote)
+    bounds = itertools.repeat((layout.separator, "\n", "\r"))
+    opens, closes = (
+        map(str.endswith, parts[:-1:2], bounds),
+        map(str.startswith, parts[2::2], bounds),
     )
+    return parts if all(opens) and all(closes) and "\n" not in "".join(parts[1::2]) else None
+
+
+def _split(text: str, parts: list[str], places: range, layout: _Layout) -> Block:
+    """One split of the whole block is about twice as fast as `csv`."""
+    separator, stride = layout.separator, len(layout.header) + 1
+    if len(parts) > 1:
+        parts[1::2] = layout.quote.join(parts[1::2]).replace(separator, "\0").split(layout.quote)
+    bare = "".join(parts).replace("\r", "")
+    cells = bare.replace("\n", f"{separator}\n{separator}").split(separator)
+
+    def column(at: int) -> list[str]:
+        found = cells[2 + at : -1 : stride]
+        joined = "\n".join(found) if len(parts) > 1 else ""
+        return joined.replace("\0", separator).split("\n") if "\0" in joined else found
+
+    is_even = len(cells) == len(places) * stride + 3 and set(cells[1::stride]) == {"\n"}
+    if is_even and not _has_oddity(column, layout):
+        return places, column, {}
+    return _one_by_one(io.StringIO(text, newline="").readlines(), places.start, layout, True)[1]
+
+
+def _has_oddity(column: Callable[[int], list[str]], layout: _Layout) -> bool:
+    """A row that is empty, or that repeats the header as joined files do."""
+    if layout.header[0] and layout.header[0] in column(0):
+        return True
+    blank: Iterable[int] = range(len(column(0)))
+    for cells in map(column, range(len(layout.header))):
+        if all(map(str.strip, cells)):
+            return False
+        blank = [row for row in blank if not cells[row].strip()]
+    return bool(blank)
 
 
 def _one_by_one(
@@ -172,13 +217,20 @@ def _one_by_one(
     """Stops where a row's quotes could close in lines that have not been read."""
     places, rows, broken = [], [], {}
     at, width = 0, len(layout.header)
-    while at < len(lines) - (0 if has_ended else MAX_LINES_IN_A_ROW):
-        reader = layout.reader(lines[at : at + MAX_LINES_IN_A_ROW])
+    end, reader, start = len(lines) - (0 if has_ended else MAX_LINES_IN_A_ROW), None, 0
+
+    def is_within_the_row(line: int) -> bool:
+        return line < at + MAX_LINES_IN_A_ROW
+
+    while at < end:
+        if reader is None:
+            numbers = itertools.takewhile(is_within_the_row, range(at, len(lines)))
+            reader, start = layout.reader(map(lines.__getitem__, numbers)), at
         try:
             cells = next(reader)
         except csv.Error:
             cells = None
-        taken = reader.line_num
+        taken = start + reader.line_num - at
         if cells is not None and (not "".join(cells).strip() or cells[:width] == layout.header):
             pass
         elif cells and len(cells) >= width and not "".join(cells[width:]).strip():
@@ -186,6 +238,6 @@ def _one_by_one(
             rows.append(cells[:width])
         else:
             # Only this line, since a stray quote would otherwise swallow the good ones after it.
-            broken[first + at], taken = lines[at].rstrip("\r\n"), 1
+            broken[first + at], taken, reader = lines[at].rstrip("\r\n"), 1, None
         at += taken
-    return at, (places, rows, broken)
+    return at, (places, lambda column: [row[column] for row in rows], broken)

@@ -5,6 +5,7 @@ import contextlib
 import gzip
 import hashlib
 import io
+import itertools
 import shutil
 import sys
 import tempfile
@@ -29,6 +30,7 @@ _NOT_READ = {
     ): "in a format that is not read; only gzip is",
 }
 _GLANCE_BYTES = 2**16
+_LARGE_BYTES = 8 * 2**20
 
 
 class _Counted(io.RawIOBase):
@@ -83,6 +85,11 @@ class FileSource(Source):
             raise UsageError(f"{self.name}: {error.strerror}") from None
 
     @property
+    def is_large(self) -> bool:
+        is_packed = self._path.suffix.lower() in (".gz", ".parquet")
+        return self._is_seekable and self._path.stat().st_size > _LARGE_BYTES // (1 + 7 * is_packed)
+
+    @property
     def _is_seekable(self) -> bool:
         return not self._is_piped and self._path.is_file()
 
@@ -112,10 +119,11 @@ class FileSource(Source):
             self.unit = "row"
             yield from self._parquet(file, wanted)
         elif style == "json":
-            yield from json_text.documents(self.name, self._text(file), wanted.arrays_are_records)
+            found = json_text.documents(self.name, self._text(file), wanted.arrays_are_records)
+            yield from itertools.compress(found, wanted.turns())
         elif style == "jsonl":
             yield from json_text.lines(
-                self.name, self._text(file) if self.settings.encoding else file
+                self.name, self._text(file) if self.settings.encoding else file, wanted.turns()
             )
         else:
             self.is_text = True

@@ -1,6 +1,7 @@
 """JSON Lines, a JSON array, or one document after another, each in constant memory."""
 
 import codecs
+import io
 import json
 import re
 from collections.abc import Iterator
@@ -27,7 +28,7 @@ def is_in_lines(start: str, arrays_are_records: bool, is_named_so: bool) -> bool
     return True
 
 
-def lines(name: str, file: IO[Any]) -> Iterator[Chunk]:
+def lines(name: str, file: IO[Any], turns: Iterator[bool]) -> Iterator[Chunk]:
     number = 1
     while block := getattr(file, "read1", file.read)(_BLOCK):
         block += (rest := block[:0] if block[-1:] == b"\n" else file.readline(MAX_RECORD_BYTES))
@@ -37,7 +38,11 @@ def lines(name: str, file: IO[Any]) -> Iterator[Chunk]:
             block = block.encode()
         if number == 1:
             block = block.removeprefix(codecs.BOM_UTF8)
-        values = block.split(b"\n") if b"\n" in block else block.split(b"\r")
+        end = b"\n" if b"\n" in block else b"\r"
+        if not next(turns):
+            number += block.count(end)
+            continue
+        values = io.BytesIO(block).readlines() if end == b"\n" else block.split(end)
         if not values[-1]:
             values.pop()
         chunk = Chunk(range(number, number + len(values)), values)

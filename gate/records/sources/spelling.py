@@ -3,18 +3,18 @@
 A file has one way to write each. Where its cells do not show which, nothing is guessed.
 """
 
-import itertools
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-
-import msgspec
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import cast
 
 from gate.errors import UsageError
 from gate.feel.values import Kind
-from gate.records.sources.base import FileSettings, Source
+from gate.records.sources.base import DateOrder, FileSettings, Source
 
 Cells = list[str]
+Shows = Callable[[str], str | None]
+"""What one cell shows of the file's way to write, if anything."""
 
 _GROUPS = " '\u00a0\u202f\u2019"
 _NUMBERS = {
@@ -41,6 +41,8 @@ _DATE = re.compile(
 _ISO = re.compile(r"(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[^\sapAP,]*)?\n|\n)*+")
 _DATES = (Kind.DATE, Kind.MOMENT)
 _ORDERS = {"dmy": (2, 1, 0), "mdy": (2, 0, 1), "ymd": (0, 1, 2)}
+_WHICH_MARK = "may have a decimal comma or a thousands separator; say --decimal , or --decimal ."
+_WHICH_ORDER = "may have the day or the month first; say --date-order dmy or --date-order mdy"
 _LOOKS = 0.8
 _SAMPLE = 300
 
@@ -52,16 +54,17 @@ class Speller:
         settings: FileSettings,
         names: Mapping[int, str],
         kinds: Mapping[str, Kind] | None,
-        whole_column: Callable[[int], Iterable[Sequence[str]]],
+        from_the_start: Callable[[Sequence[int]], Iterable[Cells]] | None,
     ) -> None:
-        """`whole_column` reads the file again, if it can be, for cells that settle a doubt."""
-        self._source, self._names, self._whole_column = source, names, whole_column
-        self._mark: str | None = settings.decimal
-        self._order: str | None = settings.date_order
+        """`from_the_start` reads some columns again, if the file allows, to settle a doubt.
+
+        So the answer depends on the file alone, and not on the share of it that this is given.
+        """
+        self._source, self._names, self._from_the_start = source, names, from_the_start
+        given = {_mark_shown: settings.decimal, _order_shown: settings.date_order}
+        self._shown: dict[Shows, str | None] = {k: v for k, v in given.items() if v}
         self._guesses = kinds is None
-        self._kinds = (
-            {at: kinds.get(name) for at, name in names.items()} if kinds is not None else {}
-        )
+        self._kinds = {} if kinds is None else {at: kinds.get(name) for at, name in names.items()}
 
     def respell(self, columns: dict[int, Cells], places: Sequence[int]) -> None:
         for at, cells in columns.items():
@@ -69,53 +72,57 @@ class Speller:
                 self._kinds[at] = _look_of(cells)
         for at, cells in columns.items():
             kind = self._kinds.get(at)
-            if kind is Kind.NUMBER and (self._mark == "," or _MARKS.search("\n".join(cells))):
-                self._mark = self._mark or self._find_mark(at, columns, places)
-                if self._kinds[at]:
-                    columns[at] = _as_numbers(cells, self._mark or ".")
-            elif kind is Kind.NUMBER and not self._mark:
-                self._mark = _most_shown(map(_mark_shown, cells[:_SAMPLE]))
+            if kind is Kind.NUMBER and self._may_need_respelling(cells, columns):
+                mark = self._settled(_mark_shown, [Kind.NUMBER], columns)
+                if mark or not self._doubt(at, cells, places, _needs_mark, _WHICH_MARK):
+                    columns[at] = _as_numbers(cells, mark or ".")
             elif kind in _DATES and not _ISO.fullmatch("\n".join(cells) + "\n"):
-                self._order = self._order or self._find_order(at, columns, places)
-                if self._kinds[at]:
-                    spelled = {cell: _as_date(cell, self._order, kind) for cell in set(cells)}
+                is_open = any(map(_needs_order, set(cells)))
+                order = self._settled(_order_shown, _DATES, columns) if is_open else None
+                if order or not self._doubt(at, cells, places, _needs_order, _WHICH_ORDER):
+                    spelled = {cell: _as_date(cell, order, kind) for cell in set(cells)}
                     columns[at] = list(map(spelled.__getitem__, cells))
+                if order:
+                    self._source.settled = FileSettings(date_order=cast(DateOrder, order))
 
-    def _find_mark(self, at: int, columns: dict[int, Cells], places: Sequence[int]) -> str | None:
-        numbers = (cells for each, cells in columns.items() if self._kinds.get(each) is Kind.NUMBER)
-        shown = _most_shown(map(_mark_shown, itertools.chain(*numbers)))
-        doubtful = (n for n, c in enumerate(columns[at]) if "," in c and _NUMBERS[","].fullmatch(c))
-        if shown or (first := next(doubtful, None)) is None:
-            return shown
-        question = (
-            "may have a decimal comma or a thousands separator; say --decimal , or --decimal ."
-        )
-        return self._settle(at, _mark_shown, columns[at][first], places[first], question)
+    def _may_need_respelling(self, cells: Cells, columns: dict[int, Cells]) -> bool:
+        text = "\n".join(cells)
+        has_point = "." in text and self._settled(_mark_shown, [Kind.NUMBER], columns) == ","
+        return has_point or bool(_MARKS.search(text))
 
-    def _find_order(self, at: int, columns: dict[int, Cells], places: Sequence[int]) -> str | None:
-        dates = (cells for each, cells in columns.items() if self._kinds.get(each) in _DATES)
-        order = _most_shown(map(_order_shown, itertools.chain(*dates)))
-        doubtful = (n for n, cell in enumerate(columns[at]) if _needs_order(cell))
-        if not order and (first := next(doubtful, None)) is not None:
-            question = (
-                "may have the day or the month first; say --date-order dmy or --date-order mdy"
-            )
-            order = self._settle(at, _order_shown, columns[at][first], places[first], question)
-        self._source.settled = msgspec.structs.replace(self._source.settled, date_order=order)
-        return order
-
-    def _settle(
-        self, at: int, shows: Callable[[str], str | None], cell: str, line: int, question: str
+    def _settled(
+        self, shows: Shows, kinds: Collection[Kind], columns: dict[int, Cells]
     ) -> str | None:
-        for cells in self._whole_column(at):
-            if answer := _most_shown(map(shows, cells)):
-                return answer
-        doubt = f'{self._source.name}, line {line}: "{cell}" in "{self._names[at]}" {question}'
-        if not self._guesses:
-            raise UsageError(doubt)
-        self._source.notes.append(f"{doubt}. Until then the column is text")
-        self._kinds[at] = None
-        return None
+        """By the first block that has anything to show."""
+        if shows not in self._shown:
+            indexes = [at for at in columns if self._kinds.get(at) in kinds]
+            here = [[cell for at in indexes for cell in columns[at]]]
+            blocks = self._from_the_start(indexes) if self._from_the_start else here
+            answer = next(filter(None, (_most_shown(map(shows, each)) for each in blocks)), None)
+            if answer or self._from_the_start:
+                self._shown[shows] = answer
+        return self._shown.get(shows)
+
+    def _doubt(
+        self,
+        at: int,
+        cells: Cells,
+        places: Sequence[int],
+        is_open: Callable[[str], bool],
+        question: str,
+    ) -> bool:
+        """Raises for a declared column. One that was only guessed at stays text."""
+        for cell, line in zip(cells, places, strict=True):
+            if is_open(cell):
+                doubt = (
+                    f'{self._source.name}, line {line}: "{cell}" in "{self._names[at]}" {question}'
+                )
+                if not self._guesses:
+                    raise UsageError(doubt)
+                self._source.notes.append(f"{doubt}. Until then the column is text")
+                self._kinds[at] = None
+                return True
+        return False
 
 
 def _look_of(cells: Cells) -> Kind | None:
@@ -143,6 +150,10 @@ def _most_shown(votes: Iterable[str | None]) -> str | None:
 def _mark_shown(cell: str) -> str | None:
     fitting = [mark for mark, number in _NUMBERS.items() if number.fullmatch(cell)]
     return fitting[0] if len(fitting) == 1 else None
+
+
+def _needs_mark(cell: str) -> bool:
+    return "," in cell and bool(_NUMBERS[","].fullmatch(cell))
 
 
 def _as_numbers(cells: Cells, mark: str) -> Cells:
