@@ -102,8 +102,8 @@ list of `{{code, level, decision, row, message}}`, with rows counted from 1.
 
 ## What it can see
 
-- A cell of constants is analysed exactly: values, comparisons, ranges, `null` and `not(...)`, of any
-  simple type. Text is open-ended unless its values are listed, and any field can be null.
+- A cell of constants is analysed exactly: values, comparisons, ranges, `null` and `not(...)`, of
+  any simple type. Text is open-ended unless its values are listed, and any field can be null.
 - A column that reads another decision has just the results that it can give.
 - Columns count as independent, unless their expressions are the same. So a gap or an overlap
   between two that are computed from one field may be one that no record reaches.

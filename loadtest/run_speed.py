@@ -43,7 +43,11 @@ def save_answers(path, gate, values, make_decoder=None):
     judged = list(map(gate.inspector(memory), itertools.islice(values, 2 * SAMPLE)))
     verdicts = [verdict for verdict, _ in judged[SAMPLE:]]
     sample = [
-        (v.route, v.profile.header, [events.defect_start(d, ACTIONS[v.route]) for d in v.defects])
+        (
+            v.route,
+            v.profile.header,
+            [events.defect_start(d, ACTIONS[v.route], v.profile) for d in v.defects],
+        )
         for v in verdicts
     ]
     numbers = list(range(SAMPLE))

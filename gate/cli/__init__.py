@@ -14,6 +14,7 @@ COMMANDS = {
     "demo": ("demo.demo", "Watch the gate judge a simulated fleet of sensors."),
     "run": ("run.run", "Judge a topic's records, and route each to use, cleanse or discard."),
     "replay": ("replay.replay", "Judge held records again, and release what now passes."),
+    "monitor": ("monitor.monitor", "Serve the console and the behaviour models."),
     "profile": ("profile.profile", "Show a source's fields, keys and regularities."),
     "init": ("profile.init", "Write a first pack, drawn from a sample of the data."),
     "check": ("check.check", "Judge a file, a query or a topic, and write nothing to Kafka."),
@@ -22,6 +23,7 @@ COMMANDS = {
     "test": ("lint.test", "Run the pack's examples, and list the rows that they miss."),
     "lint": ("lint.lint", "Find mistakes in the rules."),
     "eval": ("evaluate.evaluate", "Evaluate any DMN model on each record of a source."),
+    "simulate": ("demo.simulate", "Send the demo's readings to a topic, in real time."),
     "code": ("evaluate.code", "Print the Python that a pack compiles to."),
 }
 """Each with its function in this package. Only the one that is called is imported."""

@@ -31,6 +31,15 @@ def check(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write each route, and the events, there.")
     ] = None,
+    reports: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--report", metavar="FILE", help="Write a report: .html, .json, .csv or .xml."
+        ),
+    ] = None,
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="FILE.json", help="An earlier report, to set beside it.")
+    ] = None,
     min_use: Annotated[
         str | None, typer.Option(metavar="SHARE", help="Fail if less is used, as in 95%.")
     ] = None,
@@ -47,10 +56,16 @@ def check(
 
     least, most = _share("--min-use", min_use), _share("--max-discard", max_discard)
     gate = load_gate(pack, functions, lambda: options.schemas(name))
-    source = options.open(name, gate.pack.settings.files)
+    source = options.open(name, gate.pack.settings.files, hashes=bool(reports))
     job = Check(gate, source, time_given(now))
+    if baseline and not reports:
+        raise UsageError("--baseline needs a --report to be shown in")
     with reading(source), contextlib.ExitStack() as stack:
         listeners = [stack.enter_context(writing_to(out, gate))] if out else []
+        if reports:
+            from gate.steward.reporting import reporting
+
+            listeners.append(stack.enter_context(reporting(job, reports, baseline)))
         job.run(listeners, takes_all=bool(out))
     warn(*job.warnings)
     if as_json:
@@ -74,9 +89,11 @@ def _share(option: str, text: str | None) -> Decimal | None:
 
 def _hold_to(totals: Totals, least: Decimal | None, most: Decimal | None) -> None:
     records, used, discarded = totals.records, totals.routes["use"], totals.routes["discard"]
-    if records and totals.defects_by_id().get("gate.undecodable") == records:
+    if not records:
+        raise GateError("the source has no records")
+    if totals.defects_by_id().get("gate.undecodable") == records:
         raise GateError("no record could be read; if the format was mistaken, give --format")
-    if least and (not records or used < least * records):
+    if least and used < least * records:
         raise GateError(f"{used:,} of {records:,} records are usable, which is below {least:%}")
     if most is not None and discarded > most * records:
         raise GateError(

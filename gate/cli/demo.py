@@ -1,12 +1,13 @@
 """`gate demo`"""
 
-import contextlib
 import math
+import threading
 import time
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from gate.cli import connection
 from gate.quality import Gate
 
 if TYPE_CHECKING:
@@ -30,20 +31,22 @@ def demo(
 
     from gate.demo import fleet
     from gate.demo.stage import TOPIC, Stage
+    from gate.stream.service import stop_on_signal
 
+    length = math.inf if keep_running else seconds
+    stop_on_signal(stopping := threading.Event())
     with Stage(Gate.load(fleet.PACK), fleet.readings(seed)) as stage:
+        ending = "" if keep_running else ", until the feed ends; --keep-running keeps it"
+        print(f"Console: {stage.console}/{ending}")
         print(f"Broker: {stage.broker.address}, for any Kafka client")
         print(f"Topics: {TOPIC} -> {', '.join(stage.outputs)}", flush=True)
         with Live(auto_refresh=False) as live:
             started = drawn = time.monotonic()
-            with contextlib.suppress(KeyboardInterrupt):
-                while (elapsed := time.monotonic() - started) < (
-                    math.inf if keep_running else seconds
-                ):
-                    stage.advance(int(elapsed * rate))
-                    if time.monotonic() - drawn > _REDRAW_SECONDS:
-                        drawn = time.monotonic()
-                        live.update(_view(stage, elapsed), refresh=True)
+            while (elapsed := time.monotonic() - started) < length and not stopping.is_set():
+                stage.advance(int(elapsed * rate))
+                if time.monotonic() - drawn > _REDRAW_SECONDS:
+                    drawn = time.monotonic()
+                    live.update(_view(stage, elapsed), refresh=True)
             while (
                 stage.worker.status.snapshot().counts.overall().records < stage.sent
                 or stage.delivered < stage.sent
@@ -51,6 +54,27 @@ def demo(
                 stage.advance(stage.sent)
             live.update(_view(stage, time.monotonic() - started))
     print(f"\nSent {stage.sent:,} records. A subscriber got {stage.delivered:,} of them.")
+
+
+def simulate(
+    topic: Annotated[str, typer.Argument(help="It is made if it is missing.")],
+    seconds: Annotated[float | None, typer.Option(min=0, help="[default: until stopped]")] = None,
+    bootstrap: connection.Bootstrap = None,
+    client_settings: connection.ClientSettings = None,
+    client_config: connection.ClientConfig = None,
+    tokens: connection.Tokens = None,
+) -> None:
+    """Send the readings of 100 simulated thermometers to a topic, each every ten seconds."""
+    from gate.demo import devices
+    from gate.stream.service import stop_on_signal
+
+    cluster = connection.cluster_from(bootstrap, client_settings, client_config, tokens)
+    stop_on_signal(stopping := threading.Event())
+    if seconds is not None:
+        timer = threading.Timer(seconds, stopping.set)
+        timer.daemon = True
+        timer.start()
+    print(f"Sent {devices.simulate(cluster, topic, stopping):,} records.")
 
 
 def _view(stage: "Stage", elapsed: float) -> "RenderableType":

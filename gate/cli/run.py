@@ -10,6 +10,7 @@ from gate.cli import connection
 from gate.cli.logs import LogFormat, start_logging
 from gate.cli.options import FunctionModules, PackPath, load_gate
 from gate.errors import GateError, UsageError
+from gate.stream.endpoint import DEFAULT_PORT
 from gate.stream.settings import INPUT, Delivery, Outputs, RunSettings
 
 
@@ -19,6 +20,12 @@ def setting(name: str, help_: str, metavar: str | None = None, **more: Any) -> A
     return typer.Option(f"--{name}", envvar=variable, help=help_, metavar=metavar, **more)
 
 
+def metrics_port_option(default: int) -> Any:
+    help_ = f"For metrics and health.  [default: {default}, or any free]"
+    return setting("metrics-port", help_, "PORT", min=0, max=65535)
+
+
+MetricsHost = Annotated[str, setting("metrics-host", "The address to serve metrics on.", "HOST")]
 Prefix = Annotated[str, setting("prefix", "What the outputs' names start with.", "TEXT")]
 UseTopic = Annotated[str | None, setting("use-topic", "[default: PREFIX.use]", "TOPIC")]
 CleanseTopic = Annotated[str | None, setting("cleanse-topic", "[default: PREFIX.cleanse]", "TOPIC")]
@@ -51,19 +58,8 @@ def run(
     discard_topic: DiscardTopic = None,
     events_topic: EventsTopic = None,
     environment: Environment = "default",
-    metrics_port: Annotated[
-        int | None,
-        setting(
-            "metrics-port",
-            "For metrics and health.  [default: 9464, or any free]",
-            "PORT",
-            min=0,
-            max=65535,
-        ),
-    ] = None,
-    metrics_host: Annotated[
-        str, setting("metrics-host", "The address to serve on.", "HOST")
-    ] = "127.0.0.1",
+    metrics_port: Annotated[int | None, metrics_port_option(DEFAULT_PORT)] = None,
+    metrics_host: MetricsHost = "127.0.0.1",
     log_format: Annotated[LogFormat, setting("log-format", "How log lines look.")] = LogFormat.TEXT,
     functions: FunctionModules = None,
     client_settings: connection.ClientSettings = None,

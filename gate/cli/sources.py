@@ -81,7 +81,7 @@ class SourceOptions:
             return QuerySource(name, self.query, hashes=hashes)
         if name.endswith(".toml"):
             return ExampleSource(name)
-        return FileSource(Path(name), self.files.over(defaults or FileSettings()), hashes=hashes)
+        return FileSource(Path(name), self.files, defaults, hashes=hashes)
 
 
 def with_source_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -24,7 +24,7 @@ def routes_table(totals: Totals) -> Table:
 
 def defects_table(totals: Totals, limit: int | None = None) -> Table:
     table = _table("Defect", "Severity")
-    for (identifier, severity), count in totals.defects.most_common(limit):
+    for (identifier, severity, _), count in (+totals.defects).most_common(limit):
         # Text, so that a rule's name is never read as Rich's markup.
         table.add_row(
             Text(identifier),

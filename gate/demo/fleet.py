@@ -16,7 +16,6 @@ START = datetime(2026, 4, 1, tzinfo=UTC)
 Reading = tuple[bytes, bytes, int]
 """A key, a value and a timestamp."""
 
-_SECONDS_BETWEEN_READINGS = 60
 _FAULTY_SHARE = 0.04
 _FAULTS = (
     *("spike", "spike", "sentinel", "missing", "fahrenheit", "no site"),
@@ -29,12 +28,17 @@ def registered() -> list[tuple[str, str]]:
         return [(row["device_id"], row["site"]) for row in csv.DictReader(file)]
 
 
-def readings(seed: int, devices: Sequence[tuple[str, str]] | None = None) -> Iterator[Reading]:
+def readings(
+    seed: int,
+    devices: Sequence[tuple[str, str]] | None = None,
+    start: datetime = START,
+    pause: int = 60,
+) -> Iterator[Reading]:
     """Each device in turn, without end. The fleet's clock runs as fast as it is read."""
     chance, fleet = random.Random(seed), devices or registered()
     stuck: dict[str, tuple[float, int]] = {}
     for turn in itertools.count():
-        now = int(START.timestamp()) + turn * _SECONDS_BETWEEN_READINGS
+        now = int(start.timestamp()) + turn * pause
         for number, (device, site) in enumerate(fleet):
             temperature = round(12 + 6 * math.sin(turn / 230 + number) + chance.gauss(0, 0.2), 2)
             fault = chance.choice(_FAULTS) if chance.random() < _FAULTY_SHARE else None

@@ -1,5 +1,6 @@
 """Runs the demo's three parties, and keeps the feed from outrunning the other two."""
 
+import contextlib
 import itertools
 import threading
 import time
@@ -11,6 +12,11 @@ from confluent_kafka import OFFSET_BEGINNING, Producer, TopicPartition
 
 from gate.demo.fleet import Reading
 from gate.errors import GateError
+from gate.insight.console.pages import Console
+from gate.insight.console.records import Records
+from gate.insight.console.server import Access, serving_console
+from gate.insight.monitor import Limits, Monitor
+from gate.insight.store import Store
 from gate.quality import Gate
 from gate.stream.clients import REQUEST_SECONDS, Cluster
 from gate.stream.settings import Delivery, RunSettings
@@ -21,6 +27,7 @@ TOPIC = "demo"
 # The embedded broker keeps 5 MiB of a partition and silently drops what is older, so no more than
 # this many records are ever on their way.
 _MAX_UNREAD = 4000
+_MAX_DEFECTS = 1_000_000
 _PATIENCE_SECONDS = 30.0
 _QUICK = {"group.protocol": "consumer", "fetch.wait.max.ms": "5", "log_level": "3"}
 
@@ -63,17 +70,23 @@ class Stage:
             ]
         )
         self.worker = Worker(settings, gate, None, "demo")
-        self._thread = threading.Thread(target=self.worker.run, daemon=True)
+        self._cluster, self._running = cluster, contextlib.ExitStack()
         self._last_arrival = time.monotonic()
 
     def __enter__(self) -> Self:
-        self._thread.start()
+        self._running.callback(self._subscriber.close)
+        store = self._running.enter_context(Store())
+        monitor = Monitor(self._cluster, [self.outputs.events], store, Limits(defects=_MAX_DEFECTS))
+        console = Console(store, Records(self._cluster, None), lambda: monitor.findings.behaviours)
+        self.console = self._running.enter_context(serving_console(Access(), console.answer))
+        for job in (monitor, self.worker):
+            (thread := threading.Thread(target=job.run, daemon=True)).start()
+            self._running.callback(thread.join, _PATIENCE_SECONDS)
+            self._running.callback(job.stopping.set)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.worker.stopping.set()
-        self._thread.join(_PATIENCE_SECONDS)
-        self._subscriber.close()
+        self._running.close()
 
     @property
     def delivered(self) -> int:

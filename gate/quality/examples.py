@@ -9,7 +9,8 @@ from typing import Any
 import msgspec
 
 from gate.quality.context import milliseconds, moment
-from gate.quality.settings import Route, read_toml
+from gate.quality.settings import Route
+from gate.quality.toml import read_toml
 from gate.records.sources import Chunk, Source, Wanted
 
 EXAMPLES_FILE = "examples.toml"
@@ -53,5 +54,5 @@ class ExampleSource(Source):
 
 def read_examples(path: Path) -> list[Example]:
     """In order, which matters to history. The file's `time` stands for those that have none."""
-    file = read_toml(path, _File, {"": _File, "examples": Example})
+    file = read_toml(path, _File)
     return [msgspec.structs.replace(each, time=each.time or file.time) for each in file.examples]

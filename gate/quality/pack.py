@@ -17,6 +17,7 @@ from gate.quality import registry
 from gate.quality.intake import Choice, Intake
 from gate.quality.paths import MESSAGE, paths_read
 from gate.quality.rulebook import Origin, Rulebook
+from gate.quality.scores import check_scores
 from gate.quality.settings import Abort, KindSettings, Settings, kinds_of, read_settings
 from gate.quality.silence import SilenceRule, duration_of
 from gate.quality.state.forms import Needs
@@ -150,6 +151,10 @@ def assemble(draft: Draft) -> Pack:
         )
         _check_abort(settings.abort, pack.defect_ids)
         _check_corrections(pack)
+        decisions = [step.name for book in pack.books for step in book.hierarchy.decisions]
+        check_scores(settings.scores, pack.defect_ids, decisions)
+        if len({target.name for target in settings.targets}) < len(settings.targets):
+            raise RulesError("[[targets]]: two have one name; choose another")
     return pack
 
 

@@ -71,6 +71,10 @@ class Registry:
         message = event.message or f'The rule "{rule.name}" gave {to_literal(result)}.'
         return _defect(event, rule, message, result)
 
+    def field_of(self, rule: Step) -> str | None:
+        named = (event.field for event in self._entries.get(rule, {}).values() if event.field)
+        return next(named, _only_field(rule)) if rule in self._entries else None
+
     def null_defect(self, rule: Step, cause: Cause) -> Defect:
         """It has the people, the field and the stage of the rule's other defects."""
         event = next(iter(self._entries[rule].values()), Event(rule.name, rule.name))

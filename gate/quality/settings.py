@@ -1,31 +1,39 @@
 """The shape of `gate.toml`."""
 
-import re
-import tomllib
-from collections.abc import Mapping
+from datetime import date
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 
 from gate.dmn.dialect import DialectName
-from gate.errors import RulesError, hint
-from gate.records.sources.base import DateOrder, FileSettings, Format
+from gate.errors import RulesError
+from gate.quality.toml import read_toml
+from gate.records.sources.base import FileSettings
 
 Route = Literal["use", "cleanse", "discard"]
 Severity = Literal["info", "warning", "critical"]
 Stage = Literal["completeness", "format", "range", "plausibility", "accuracy"]
+Quality = Literal["accuracy", "freshness"]
+Combination = Literal["product", "min", "max", "mean", "sum"]
+Statistic = Literal["value", "mean", "mode", "minimum", "maximum"]
 
 ROUTES: tuple[Route, ...] = get_args(Route)
 STAGES: tuple[Stage, ...] = get_args(Stage)
 
-File = TypeVar("File")
 Text = Annotated[str, msgspec.Meta(min_length=1)]
 
 
 class _Table(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     pass
+
+
+class Fix(_Table, frozen=True):
+    plan: Text
+    to: Text
+    due: date
+    done: bool = False
 
 
 class Event(_Table, frozen=True):
@@ -40,6 +48,9 @@ class Event(_Table, frozen=True):
     message: str | None = None
     include: tuple[str, ...] = ()
     correct: Text | None = None
+    tags: tuple[Text, ...] = ()
+    notes: str | None = None
+    fix: Fix | None = None
 
 
 class Tiers(_Table, frozen=True):
@@ -85,6 +96,43 @@ class Silence(_Table, frozen=True):
     notify: tuple[str, ...] = ()
 
 
+class Models(_Table, frozen=True):
+    window: Annotated[int, msgspec.Meta(ge=10, le=10**9)] = 1000
+    windows: Annotated[int, msgspec.Meta(ge=10, le=1000)] = 100
+    unit_seconds: Annotated[int, msgspec.Meta(ge=1, le=86_400)] = 60
+
+
+class Target(_Table, frozen=True):
+    name: Annotated[str, msgspec.Meta(min_length=1, max_length=100)]
+    sources: Annotated[tuple[str, ...], msgspec.Meta(min_length=1, max_length=50)]
+    quality: Quality = "accuracy"
+    combine: Combination | None = None
+    at_least: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    at_most: Annotated[float, msgspec.Meta(ge=0, le=10**6)] | None = None
+    on: Statistic = "value"
+    certainty: Annotated[float, msgspec.Meta(gt=0, le=1)] = 0.9
+    model: Literal["observed", "poisson"] = "observed"
+    weights: dict[str, Annotated[float, msgspec.Meta(gt=0, le=10**9)]] = {}
+    delays: dict[str, Annotated[int, msgspec.Meta(ge=0, le=10**6)]] = {}
+    severity: Severity = "warning"
+    notify: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        is_accuracy = self.quality == "accuracy"
+        if (self.at_least is None, self.at_most is None) != (not is_accuracy, is_accuracy):
+            raise ValueError("accuracy takes at_least, and freshness at_most")
+        if self.combine == ("sum" if is_accuracy else "product"):
+            raise ValueError(f"{self.quality} cannot combine as a {self.combine}")
+        if is_accuracy and (self.delays or self.model == "poisson"):
+            raise ValueError("delays and the Poisson model are for freshness")
+        if self.weights and self.combine != "mean":
+            raise ValueError('weights are for combine = "mean"')
+        if len(set(self.sources)) < len(self.sources) or not {*self.weights, *self.delays} <= set(
+            self.sources
+        ):
+            raise ValueError("name each source once, and weights and delays only for those")
+
+
 class RuleSettings(_Table, frozen=True, kw_only=True, eq=False):
     """What a pack says once, or for each kind of message."""
 
@@ -117,6 +165,9 @@ class Settings(RuleSettings, frozen=True, kw_only=True, eq=False):
     silence: Silence | None = None
     tables: dict[str, TableSettings] = {}
     files: FileSettings = FileSettings()
+    scores: dict[str, Text] = {}
+    models: Models = Models()
+    targets: Annotated[tuple[Target, ...], msgspec.Meta(max_length=50)] = ()
 
 
 _OF_THE_MODEL = ("model", "routes", "tiers", "scales", "events")
@@ -159,73 +210,5 @@ def _completed(kind: KindSettings, top: Settings) -> KindSettings:
     return msgspec.structs.replace(kind, **taken)
 
 
-_TABLES: dict[str, type[msgspec.Struct]] = {
-    "": Settings,
-    "kinds": KindSettings,
-    "events": Event,
-    "tiers": Tiers,
-    "routes": Routes,
-    "abort": Abort,
-    "history": History,
-    "silence": Silence,
-    "tables": TableSettings,
-    "files": FileSettings,
-}
-_CHOICES = {
-    "route": ROUTES,
-    "severity": get_args(Severity),
-    "stage": STAGES,
-    "dialect": get_args(DialectName),
-}
-_CHOICES |= {
-    "format": get_args(Format),
-    "date_order": get_args(DateOrder),
-    "decimal": ('"."', '","'),
-}
-
-
 def read_settings(path: Path) -> Settings:
-    return read_toml(path, Settings, _TABLES)
-
-
-def read_toml(path: Path, shape: type[File], tables: Mapping[str, type[msgspec.Struct]]) -> File:
-    """`tables` gives the shape of each table by its name, to say what a mistake may have meant."""
-    try:
-        table = tomllib.loads(path.read_text("utf-8-sig"), parse_float=Decimal)
-        return msgspec.convert(table, shape)
-    except OSError as error:
-        raise RulesError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise RulesError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    except msgspec.ValidationError as error:
-        raise RulesError(f"{path}: {_in_toml_terms(str(error), tables)}") from None
-    except (ValueError, RecursionError) as error:
-        raise RulesError(f"{path}: not valid TOML: {error}") from None
-
-
-def _in_toml_terms(message: str, tables: Mapping[str, type[msgspec.Struct]]) -> str:
-    problem, _, where = message.partition(" - at `$.")
-    where = where.rstrip("`")
-    table = re.split(r"[.\[]", re.sub(r"^kinds\[\d+\]\.", "", where))[0]
-    last = where.rpartition(".")[2]
-    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem):
-        known = tables[table].__struct_fields__
-        problem = f'there is no setting "{unknown[1]}"{hint(unknown[1], known)}'
-    elif missing := re.fullmatch(r"Object missing required field `(.*)`", problem):
-        problem = f'add the setting {missing[1]} = "..."'
-    elif choice := re.fullmatch(r"Invalid enum value '(.*)'", problem):
-        problem = f'"{choice[1]}" is not a {last}; use one of {", ".join(_CHOICES[last])}'
-    else:
-        for theirs, ours in (
-            ("str", "text"),
-            ("array", "list"),
-            ("object", "table"),
-            ("int", "whole number"),
-        ):
-            problem = re.sub(rf"\b{theirs}\b", ours, problem.replace(" | null", ""))
-    where = re.sub(
-        r"(events|kinds|examples)\[(\d+)\]\.?",
-        lambda at: f"[[{at[1]}]] number {int(at[2]) + 1} ",
-        where,
-    )
-    return f"{where.strip()}: {problem}" if where else problem
+    return read_toml(path, Settings)

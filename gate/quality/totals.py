@@ -1,10 +1,10 @@
 """Counting profiles gives every figure that the gate reports."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from operator import attrgetter
 
-from gate.feel.values import to_text
+from gate.feel.values import Value, to_text
 from gate.quality.settings import ROUTES, Route, Severity
 from gate.quality.verdict import Profile, Verdict
 
@@ -12,6 +12,9 @@ MAX_RESULTS = 200
 """Distinct results counted for one decision. A weighted score can have very many."""
 
 OTHER = "other"
+
+DefectLabel = tuple[str, Severity, str]
+"""Its id, its severity and those to notify."""
 
 _PROFILE = attrgetter("profile")
 
@@ -21,7 +24,7 @@ class Totals:
         self.routes: dict[Route, int] = dict.fromkeys(ROUTES, 0)
         self.readings = 0
         self.results: dict[str, Counter[str]] = defaultdict(Counter)
-        self.defects: Counter[tuple[str, Severity]] = Counter()
+        self.defects: Counter[DefectLabel] = Counter()
 
     @property
     def records(self) -> int:
@@ -29,29 +32,42 @@ class Totals:
 
     def add(self, counts: Mapping[Profile, int]) -> None:
         for profile, count in counts.items():
-            if profile.of_reading:
-                self.readings += count
-            else:
-                self.routes[profile.route] += count
-            for decision, result in profile.results.items():
-                seen, label = self.results[decision], to_text(result)
-                seen[label if label in seen or len(seen) < MAX_RESULTS else OTHER] += count
-            for defect in profile.defects:
-                self.defects[defect.id, defect.severity] += count
+            defects = ((each.id, each.severity, ",".join(each.notify)) for each in profile.defects)
+            self.count(
+                None if profile.of_reading else profile.route, profile.results, defects, count
+            )
+
+    def count(
+        self,
+        route: Route | None,
+        results: Mapping[str, Value],
+        defects: Iterable[DefectLabel],
+        times: int,
+    ) -> None:
+        """A reading has no route of its own."""
+        if route:
+            self.routes[route] += times
+        else:
+            self.readings += times
+        for decision, result in results.items():
+            seen, label = self.results[decision], to_text(result)
+            seen[label if label in seen or len(seen) < MAX_RESULTS else OTHER] += times
+        for defect in defects:
+            self.defects[defect] += times
 
     def merge(self, other: "Totals") -> None:
         for route, count in other.routes.items():
             self.routes[route] += count
         for decision, results in other.results.items():
             self.results[decision] += results
-        self.defects += other.defects
+        self.defects.update(other.defects)
         self.readings += other.readings
 
     def defects_by_id(self) -> dict[str, int]:
         by_id: Counter[str] = Counter()
-        for (identifier, _), count in self.defects.items():
+        for (identifier, *_), count in self.defects.items():
             by_id[identifier] += count
-        return dict(by_id.most_common())
+        return dict((+by_id).most_common())
 
     def as_json(self) -> dict[str, object]:
         return {

@@ -15,7 +15,7 @@ def read_rows(
     path: Path, columns: Mapping[str, Kind], settings: FileSettings
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each row's place and its fields. The cells of a CSV file are trimmed."""
-    source, present = FileSource(path, settings), set[str]()
+    source, present = FileSource(path, FileSettings(), settings), set[str]()
     try:
         for chunk in source.chunks(Wanted(list(columns), columns, takes_all=False)):
             for place, value in zip(chunk.places, chunk.values, strict=True):

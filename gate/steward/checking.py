@@ -38,6 +38,7 @@ class _Share:
     recovered: Counter[str] = field(default_factory=Counter)
     unreadable: list[tuple[int, int, str]] = field(default_factory=list)
     unseen: set[str] | None = None
+    notes: list[str] = field(default_factory=list)
 
 
 class Check:
@@ -59,6 +60,7 @@ class Check:
         for share in shares:
             self.totals.merge(share.totals)
             self.recovered += share.recovered
+        source.notes = list(dict.fromkeys(note for share in shares for note in share.notes))
         unreadable = sorted(each for share in shares for each in share.unreadable)
         for partition, place, message in unreadable[:_PLACES_NAMED]:
             self.warnings.append(f"{source.name}, {source.where(partition, place)}: {message}")
@@ -98,6 +100,7 @@ class Check:
                 counts.clear()
         share.totals.add(counts)
         share.recovered += fixes.of(counts)
+        share.notes = self.source.notes
         return share
 
 
@@ -105,16 +108,14 @@ def _is_undecodable(profile: Profile) -> bool:
     return any(defect.id == UNDECODABLE for defect in profile.defects)
 
 
-def event_writer(gate: Gate, *, forwards: bool) -> Writer:
-    """Its outputs are named for their roles."""
-    events = EventFormat(gate, "check", "default", "check")
-    return Writer(Outputs(*Outputs._fields), events, forwards=forwards)
+def event_format(gate: Gate) -> EventFormat:
+    return EventFormat(gate, "check", "default", "check")
 
 
 @contextlib.contextmanager
 def writing_to(folder: Path, gate: Gate) -> Iterator[Listener]:
     """JSON Lines for each route and for the events. They replace older files only once whole."""
-    writer = event_writer(gate, forwards=True)
+    writer = Writer(Outputs(*Outputs._fields), event_format(gate), forwards=True)
     parts = {role: folder / f".{role}.jsonl.part" for role in Outputs._fields}
     try:
         with contextlib.ExitStack() as stack:

@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from operator import attrgetter
 
@@ -12,7 +13,7 @@ from gate.feel.values import Value, to_literal
 from gate.quality import Gate, Verdict
 from gate.quality.settings import Route
 from gate.quality.settling import MAX_PROFILES
-from gate.records.sources import Source
+from gate.records.sources import Chunk, Source
 from gate.steward.judging import SourceJudge, wanted_by
 
 Move = tuple[Route, Route, tuple[str, ...]]
@@ -33,8 +34,8 @@ def compare(old: Gate, new: Gate, source: Source, now: int | None, places_kept: 
     difference, started = Difference(), int(time.time() * 1000)
     judges = [SourceJudge(gate, source, now, started) for gate in (old, new)]
     known: dict[object, Move] = {}
-    for chunk in source.chunks(wanted_by(old, new)):
-        before, after = (judge.judge(chunk).verdicts for judge in judges)
+    for chunk, twin in _read_for_each(old, new, source):
+        before, after = judges[0].judge(chunk).verdicts, judges[1].judge(twin).verdicts
         difference.records += len(before)
         if list(map(_ROUTE, before)) == list(map(_ROUTE, after)):
             continue
@@ -49,6 +50,18 @@ def compare(old: Gate, new: Gate, source: Source, now: int | None, places_kept: 
                 if len(places := difference.places.setdefault(move, [])) < places_kept:
                     places.append(source.where(chunk.partition, place))
     return difference
+
+
+def _read_for_each(old: Gate, new: Gate, source: Source) -> Iterator[tuple[Chunk, Chunk]]:
+    """A table is spelled by the types that each declares, so if they differ it is read twice."""
+    own = [wanted_by(gate) for gate in (old, new)]
+    both = set(own[0].fields) & set(own[1].fields)
+    kinds = [
+        {path: kind for path, kind in (each.kinds or {}).items() if path in both} for each in own
+    ]
+    if kinds[0] != kinds[1] and source.can_be_read_again:
+        return zip(*map(source.chunks, own), strict=True)
+    return ((chunk, chunk) for chunk in source.chunks(wanted_by(old, new)))
 
 
 def _moved_part(was: Verdict, now: Verdict) -> tuple[Verdict, Verdict]:

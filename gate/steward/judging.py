@@ -18,7 +18,7 @@ from gate.quality.state.memory import Memory
 from gate.records.sources import Chunk, Source, Wanted
 from gate.stream.batch import Run
 
-_SPELLED = (Kind.NUMBER, Kind.DATE, Kind.MOMENT)
+_SPELLED = (Kind.NUMBER, Kind.DATE, Kind.MOMENT, Kind.BOOLEAN)
 
 
 def wanted_by(*gates: Gate, takes_all: bool = False) -> Wanted:

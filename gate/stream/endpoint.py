@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import socket
 import threading
 from collections.abc import Callable, Iterator
 from http import HTTPStatus
@@ -9,40 +10,57 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.exposition import choose_encoder
+from prometheus_client.registry import Collector
 
 from gate.errors import GateError
-from gate.stream.metrics import StatusCollector
-from gate.stream.status import Status
 
 DEFAULT_PORT = 9464
 
 log = logging.getLogger("gate")
 
+IsWell = Callable[[bool], bool]
+"""Takes whether readiness is asked for, and not only life."""
+
+
+class _Server(ThreadingHTTPServer):
+    def __init__(self, address: tuple[str, int], handler: type[BaseHTTPRequestHandler]) -> None:
+        self.address_family = socket.AF_INET6 if ":" in address[0] else socket.AF_INET
+        super().__init__(address, handler)
+
 
 @contextlib.contextmanager
-def serving(host: str, port: int | None, read_status: Callable[[], Status]) -> Iterator[int]:
-    """Without a port, the default one, or any that is free if another gate has that."""
-    handler = _handler(read_status)
-    for candidate in (DEFAULT_PORT, 0) if port is None else (port,):
+def listening(
+    what: str, host: str, port: int | None, default: int, handler: type[BaseHTTPRequestHandler]
+) -> Iterator[str]:
+    """Gives the URL. Without a port it takes the default, or any that is free if that is not."""
+    for candidate in (default, 0) if port is None else (port,):
         try:
-            server = ThreadingHTTPServer((host, candidate), handler)
+            server = _Server((host, candidate), handler)
             break
         except OSError as error:
             reason = error.strerror
     else:
-        raise GateError(f"cannot serve metrics on {host}:{candidate}: {reason}")
+        raise GateError(f"cannot serve {what} on {host}:{candidate}: {reason}")
     threading.Thread(target=server.serve_forever, args=(0.1,), daemon=True).start()
-    log.info("Metrics are at http://%s:%d/metrics", host, server.server_port)
     try:
-        yield server.server_port
+        yield f"http://{f'[{host}]' if ':' in host else host}:{server.server_port}"
     finally:
         server.shutdown()
         server.server_close()
 
 
-def _handler(read_status: Callable[[], Status]) -> type[BaseHTTPRequestHandler]:
+@contextlib.contextmanager
+def serving(
+    host: str, port: int | None, collector: Collector, is_well: IsWell, default: int = DEFAULT_PORT
+) -> Iterator[None]:
+    with listening("metrics", host, port, default, _handler(collector, is_well)) as url:
+        log.info("Metrics are at %s/metrics", url)
+        yield
+
+
+def _handler(collector: Collector, is_well: IsWell) -> type[BaseHTTPRequestHandler]:
     registry = CollectorRegistry()
-    registry.register(StatusCollector(read_status))
+    registry.register(collector)
     ProcessCollector(registry=registry)
 
     class Handler(BaseHTTPRequestHandler):
@@ -54,9 +72,8 @@ def _handler(read_status: Callable[[], Status]) -> type[BaseHTTPRequestHandler]:
                 encode, content_type = choose_encoder(self.headers.get("Accept", ""))
                 self._reply(HTTPStatus.OK, encode(registry), content_type)
             elif path in ("/healthz", "/readyz"):
-                status = read_status()
-                is_well = status.is_alive and (status.is_ready or path == "/healthz")
-                self._reply(HTTPStatus.OK if is_well else HTTPStatus.SERVICE_UNAVAILABLE)
+                is_ok = is_well(path == "/readyz")
+                self._reply(HTTPStatus.OK if is_ok else HTTPStatus.SERVICE_UNAVAILABLE)
             else:
                 self._reply(HTTPStatus.NOT_FOUND)
 

@@ -1,15 +1,21 @@
 """The event log's format."""
 
+import functools
+import hashlib
 import itertools
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from decimal import Decimal
 from operator import attrgetter
 from typing import Any
+
+import msgspec
 
 from gate.feel.limits import LIMIT_ERRORS
 from gate.feel.values import Value, to_json, to_text
 from gate.quality import Defect, Gate, Verdict
+from gate.quality.description import describe
 from gate.quality.settings import Route, Severity
 from gate.quality.verdict import Profile, Subject
 from gate.stream.batch import Run
@@ -22,6 +28,8 @@ ACTIONS: dict[Route, str] = {"use": "passed", "cleanse": "held", "discard": "rej
 
 _MAX_REMEMBERED = 4096
 _MAX_TALLY_BYTES = 500_000
+_DIGEST = slice(11, 27)
+"""Where a described profile has its own id."""
 _SOURCE = attrgetter("source")
 _PROFILE = attrgetter("profile")
 
@@ -42,6 +50,17 @@ class EventFormat:
             "mode": mode,
         }
         self._tallied: dict[Profile, bytes] = {}
+        self._pack = gate.pack
+
+    @functools.cached_property
+    def description(self) -> Value:
+        """None for one so large that a topic might refuse it."""
+        text = msgspec.json.encode(describe(self._pack))
+        return (
+            msgspec.json.Decoder(float_hook=Decimal).decode(text)
+            if len(text) <= _MAX_TALLY_BYTES
+            else None
+        )
 
     def process(self, kind: str, severity: Severity, message: str, **details: Value) -> bytes:
         """An event about the gate itself."""
@@ -49,7 +68,7 @@ class EventFormat:
             self._head(kind) | {"severity": severity, "message": message, **details, "time": now()}
         )
 
-    def defect_start(self, defect: Defect, action: str, kind: str | None = None) -> bytes:
+    def defect_start(self, defect: Defect, action: str, profile: Profile) -> bytes:
         """To be followed by `defect_end`, or by `quotes` and then that."""
         fields = {
             "id": defect.id,
@@ -63,8 +82,11 @@ class EventFormat:
             "message": defect.message,
             "field": defect.field,
             "stage": defect.stage,
+            "profile": self._described(profile)[_DIGEST].decode(),
         }
-        return to_json(self._head("defect") | fields | ({"kind": kind} if kind else {}))[:-1]
+        return to_json(
+            self._head("defect") | fields | ({"kind": profile.kind} if profile.kind else {})
+        )[:-1]
 
     def defect_end(self, topic: str, partition: int) -> bytes:
         """A template for the record's offset and timestamp."""
@@ -132,13 +154,15 @@ class EventFormat:
             if len(self._tallied) >= _MAX_REMEMBERED:
                 self._tallied.clear()
             defects = [
-                {"id": defect.id, "severity": defect.severity}
+                {"id": defect.id, "rule": defect.rule, "severity": defect.severity}
                 | ({"cause": defect.cause} if defect.cause else {})
                 for defect in profile.defects
             ]
             fields = {"route": profile.route, "results": dict(profile.results), "defects": defects}
             kind = {"kind": profile.kind} if profile.kind else {}
-            self._tallied[profile] = to_json(kind | fields)[1:]
+            text = to_json(kind | fields)[1:]
+            digest = hashlib.sha256(text).hexdigest()[:16].encode()
+            self._tallied[profile] = b'"profile":"%b",%b' % (digest, text)
         return self._tallied[profile]
 
 

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.metrics_core import Metric as Family
@@ -11,6 +12,7 @@ from prometheus_client.registry import Collector
 from gate.quality.totals import Totals
 from gate.stream.status import LATENCY_BOUNDS, Status
 
+State = TypeVar("State")
 Samples = Iterable[tuple[tuple[object, ...], float]]
 
 LATENCY = "gate_latency_seconds"
@@ -18,15 +20,22 @@ LATENCY_HELP = "Time from reading a record to committing it."
 
 
 @dataclass(frozen=True)
-class Metric:
+class Metric(Generic[State]):
     name: str
     labels: tuple[str, ...]
     help: str
-    samples: Callable[[Status], Samples]
+    samples: Callable[[State], Samples]
 
     @property
     def is_counter(self) -> bool:
         return self.name.endswith("_total")
+
+    def family(self, state: State) -> Family:
+        kind = CounterMetricFamily if self.is_counter else GaugeMetricFamily
+        family = kind(self.name, self.help, labels=self.labels)
+        for labels, value in self.samples(state):
+            family.add_metric([str(label) for label in labels], float(value))
+        return family
 
 
 def _by_kind(status: Status) -> Iterator[tuple[tuple[str, str], Totals]]:
@@ -54,11 +63,11 @@ def _defects(status: Status) -> Samples:
         yield from (((*place, *defect), count) for defect, count in totals.defects.items())
 
 
-def _happenings(name: str, help_: str) -> Metric:
+def _happenings(name: str, help_: str) -> Metric[Status]:
     return Metric(f"gate_{name}_total", (), help_, lambda s: [((), s.counts.happenings[name])])
 
 
-METRICS = (
+METRICS: tuple[Metric[Status], ...] = (
     Metric(
         "gate_records_total", ("topic", "kind", "route"), "Records committed, by route.", _records
     ),
@@ -70,7 +79,10 @@ METRICS = (
         _results,
     ),
     Metric(
-        "gate_defects_total", ("topic", "kind", "id", "severity"), "Defects reported.", _defects
+        "gate_defects_total",
+        ("topic", "kind", "id", "severity", "notify"),
+        "Defects reported.",
+        _defects,
     ),
     Metric(
         "gate_consumer_lag",
@@ -120,6 +132,12 @@ METRICS = (
         "Keys and values forgotten, for their age or for the state's size.",
         lambda status: (((reason,), status.counts.evictions[reason]) for reason in ("age", "size")),
     ),
+    Metric(
+        "gate_silent_keys",
+        ("severity", "notify"),
+        "Keys that have been reported silent, and have not returned.",
+        lambda status: status.silent.items(),
+    ),
     Metric("gate_workers", (), "Workers running.", lambda status: [((), status.workers)]),
     _happenings("commits", "Batches committed."),
     _happenings("rollbacks", "Batches that failed and were read again."),
@@ -135,12 +153,7 @@ class StatusCollector(Collector):
 
     def collect(self) -> Iterator[Family]:
         status = self._read_status()
-        for metric in METRICS:
-            kind = CounterMetricFamily if metric.is_counter else GaugeMetricFamily
-            family = kind(metric.name, metric.help, labels=metric.labels)
-            for labels, value in metric.samples(status):
-                family.add_metric([str(label) for label in labels], float(value))
-            yield family
+        yield from (metric.family(status) for metric in METRICS)
         bounds = [*map(str, LATENCY_BOUNDS), "+Inf"]
         within = itertools.accumulate(status.counts.latencies[at] for at in range(len(bounds)))
         buckets = list(zip(bounds, within, strict=True))

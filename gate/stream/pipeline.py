@@ -156,6 +156,10 @@ class Pipeline:
             changes = self._silence.look(link.reader, link.widths)
         elif self._silence:
             self._silence.restart()
+        with self._status as status:
+            status.silent = (
+                self._silence.silent_keys(link.reader.positions) if self._silence else Counter()
+            )
         # Past a transaction's markers, or retention could later seem to have taken records there.
         positions = link.reader.read_past_commit() if is_ready else {}
         if changes.messages:

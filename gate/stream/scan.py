@@ -48,11 +48,15 @@ class Scanner:
     def follow(self, positions: list[TopicPartition]) -> None:
         self._consumer.assign(positions)
 
-    def arrived(self, limit: int) -> list[Any]:
+    def position(self, place: Partition) -> int:
+        """Of a followed partition. Unlike its last message's offset, it passes markers."""
+        return self._consumer.position([TopicPartition(*place)])[0].offset
+
+    def arrived(self, limit: int, wait: float = 0) -> list[Any]:
         """What has come on the followed partitions. Also renews the clients' tokens."""
         if self._peeker:
             self._peeker.poll(0)
-        return [each for each in self._consumer.consume(limit, 0) if not each.error()]
+        return [each for each in self._consumer.consume(limit, wait) if not each.error()]
 
     def batches(self, place: Partition, span: range) -> Iterator[list[Any]]:
         if not span:

@@ -15,6 +15,7 @@ from pathlib import Path
 from gate.errors import RulesError
 from gate.quality import Gate
 from gate.stream import endpoint
+from gate.stream.metrics import StatusCollector
 from gate.stream.progress import REPORT_SECONDS, Progress
 from gate.stream.reader import place_new_group
 from gate.stream.settings import Delivery, RunSettings
@@ -71,8 +72,16 @@ class Service:
         else:
             runner = Supervisor(service.make_worker, names, gate.pack.contents)
             read_status = runner.snapshot
-        _obey_signals(runner)
-        with endpoint.serving(self.metrics_host, self.metrics_port, read_status):
+        stop_on_signal(runner.stopping)
+        signal.signal(signal.SIGHUP, lambda *_: setattr(runner, "reload_requested", True))
+
+        def is_well(must_be_ready: bool) -> bool:
+            status = read_status()
+            return status.is_alive and (status.is_ready or not must_be_ready)
+
+        with endpoint.serving(
+            self.metrics_host, self.metrics_port, StatusCollector(read_status), is_well
+        ):
             _log_start(gate, service.settings)
             progress, finished = Progress(read_status, time.monotonic()), threading.Event()
             threading.Thread(target=_report, args=(progress, finished), daemon=True).start()
@@ -104,15 +113,14 @@ def prepare(settings: RunSettings, gate: Gate) -> RunSettings:
     return settings
 
 
-def _obey_signals(runner: Worker | Supervisor) -> None:
+def stop_on_signal(stopping: threading.Event) -> None:
     def stop(number: int, _: object) -> None:
         signal.signal(number, signal.SIG_DFL)  # A second one ends the gate at once, which is safe.
         # From a thread, since the interrupted code may hold the event's lock.
-        threading.Thread(target=runner.stopping.set).start()
+        threading.Thread(target=stopping.set).start()
 
     signal.signal(signal.SIGTERM, stop)
     signal.signal(signal.SIGINT, stop)
-    signal.signal(signal.SIGHUP, lambda *_: setattr(runner, "reload_requested", True))
 
 
 def _report(progress: Progress, finished: threading.Event) -> None:

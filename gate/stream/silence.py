@@ -6,7 +6,8 @@ is reported only when everything that the input held at that moment has been rea
 
 import itertools
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from gate.quality.silence import SilenceRule
@@ -59,6 +60,7 @@ class _Mark:
 class _Roster:
     notes: set[bytes] = field(default_factory=set)
     read_up_to: int = 0
+    missing: int = 0
     expected_since: dict[bytes, float] = field(default_factory=dict)
 
 
@@ -80,6 +82,14 @@ class SilenceWatch:
     def restart(self) -> None:
         """While Kafka is out of reach, nobody can be heard."""
         self._listening_since, self._marks = time.monotonic(), {}
+
+    def silent_keys(self, held: Collection[Partition]) -> Counter[tuple[str, str]]:
+        rosters = (roster for topic, roster in self._rosters.items() if (topic, 0) in held)
+        never_heard = sum(roster.missing for roster in rosters)
+        count = never_heard + sum(len(state.silent) for state in self._states.held.values())
+        return Counter(
+            {(self._rule.settings.severity, ",".join(self._rule.settings.notify)): count}
+        )
 
     def on_hearing(self, run: Run, changes: Changes) -> None:
         state = self._states.of(run.place)
@@ -186,9 +196,10 @@ class SilenceWatch:
         ):
             for note in batch:
                 (roster.notes.discard if note.value() is None else roster.notes.add)(note.key())
-        roster.read_up_to, since = span.stop, {}
+        roster.read_up_to, roster.missing, since = span.stop, 0, {}
         for key in self._rule.expected():
             has_spoken, is_missing = _SPOKE + key in roster.notes, _MISSING + key in roster.notes
+            roster.missing += is_missing and not has_spoken
             if not has_spoken and not is_missing:
                 since[key] = roster.expected_since.get(key, moment)
             if len(changes.messages) >= 4 * _MAX_REPORTS:

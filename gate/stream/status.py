@@ -69,6 +69,8 @@ class Status:
     last_turn: float = field(default_factory=time.monotonic)
     workers: int = 1
     state_entries: int = 0
+    silent: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """By severity and those to notify."""
 
     @property
     def is_alive(self) -> bool:
@@ -103,6 +105,7 @@ def combined(past: Counts, workers: Iterable[Status]) -> Status:
         whole.awaits_registry |= each.awaits_registry
         whole.is_ready |= each.is_ready
         whole.last_turn = min(whole.last_turn, each.last_turn)
+        whole.silent.update(each.silent)
         whole.workers += each.workers
         whole.state_entries += each.state_entries
         if each.unseen_fields is not None:

@@ -56,7 +56,8 @@ class Topics:
         self._errors: list[KafkaError] = []
         self._admin = cluster.admin(error_cb=self._errors.append, log_level=0)
         self._refresh()
-        self.is_embedded = (self._metadata.cluster_id or "").startswith("mockCluster")
+        self.cluster_id: str = self._metadata.cluster_id or ""
+        self.is_embedded = self.cluster_id.startswith("mockCluster")
         """The embedded broker makes topics on first use, and cannot be asked about them."""
 
     def has(self, name: str) -> bool:

@@ -25,6 +25,8 @@ from gate.stream.writer import Produce
 _WAIT_SECONDS = 0.1
 _CHORE_SECONDS = 0.5
 _RETRY_SECONDS = 0.5
+_DESCRIBE_SECONDS = 3600
+"""The log must describe the rules even after retention has taken the start."""
 
 log = logging.getLogger("gate")
 
@@ -41,6 +43,7 @@ class Worker:
         self._watch = FileWatch(gate.pack)
         self._limit = BatchLimit()
         self._announcements: list[bytes] = []
+        self._described_at = time.monotonic()
         self._use(Rules(gate, settings))
         self._announce("started", "info", "The gate started.", delivery=settings.delivery.value)
 
@@ -83,6 +86,8 @@ class Worker:
                 self._settings, link, rules, self.status, self._limit, lambda: self.halted.value
             )
             while self.rules is rules and not self.stopping.is_set():
+                if time.monotonic() - self._described_at > _DESCRIBE_SECONDS:
+                    self._announce("running", "info", "The gate is running.")
                 self._send_announcements(link)
                 is_ready = link.check()
                 pipeline.between_batches(is_ready)
@@ -139,11 +144,17 @@ class Worker:
             for topic in self._settings.inputs:
                 totals = status.counts.totals.setdefault(topic, KindTotals())
                 for kind in rules.gate.pack.kinds:
-                    totals.of(kind.name)
+                    # At zero from the start, or Prometheus would see no rise at the first.
+                    events = kind.settings.events
+                    zeros = {(each.id, each.severity, ",".join(each.notify)): 0 for each in events}
+                    totals.of(kind.name).defects.update(zeros)
 
     def _announce(self, kind: str, severity: Severity, message: str, **details: object) -> None:
         text = self._settings.cluster.redact(message)[:4000]
-        about = {"worker": self._name, "inputs": list(self._settings.inputs)}
+        about: dict[str, object] = {"worker": self._name, "inputs": list(self._settings.inputs)}
+        if kind in ("started", "running", "rules-changed"):
+            about["rules"] = self.rules.events.description
+            self._described_at = time.monotonic()
         self._announcements.append(
             self.rules.events.process(kind, severity, text, **about, **details)
         )

@@ -108,7 +108,7 @@ class Writer:
         return list(map(bytes.__add__, starts, quotes))
 
     def _constant_starts(self, profile: Profile, action: str) -> list[bytes]:
-        return [self._events.defect_start(each, action, profile.kind) for each in profile.defects]
+        return [self._events.defect_start(each, action, profile) for each in profile.defects]
 
     def _recipe(self, profile: Profile) -> Recipe:
         if len(self._recipes) >= MAX_PROFILES:

@@ -15,7 +15,7 @@ EVENT = '[[events]]\nid = "e"\nrule = "Level"\n'
         ("key = ", "not valid TOML"),
         ("key = 5", "key: Expected `text`"),
         ("key = 'a +'", "key: the expression ends too early"),
-        ("dialect = 'drools'", "use one of standard, camunda"),
+        ("dialect = 'drools'", 'use "camunda" or "standard"'),
         (
             "[scales]\nLevl = [1]",
             '[scales]: there is no decision named "Levl"; did you mean "Level"?',
@@ -29,7 +29,7 @@ EVENT = '[[events]]\nid = "e"\nrule = "Level"\n'
         ("[[events]]\nid = 'e'", "[[events]] number 1: add the setting rule"),
         (
             EVENT + "severity = 'fatal'",
-            'number 1 severity: "fatal" is not a severity; use one of info',
+            'number 1 severity: "fatal" is not a severity; use "critical" or',
         ),
         (EVENT + "results = ['fine']", 'below the best: "low", "impossible"'),
         (EVENT + EVENT, '[[events]] "e": that id is taken'),

@@ -87,6 +87,8 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(tmp_path, content):
             'line 2: "01/02/2026" in "day".*--date-order',
             {"date_order": "mdy"},
         ),
+        ("site;level;day\na;1.500;\n", "--decimal", {"decimal": ","}),
+        ("site,level,day\na,1,26-01-05\n", "--date-order", {"date_order": "ymd"}),
         ("site;level;day\na;1,234;\n", 'line 2: "1,234" in "level".*--decimal', {"decimal": ","}),
         ("site,level,day\nNörd,1,\n".encode("cp1252"), "--encoding", {"encoding": "cp1252"}),
         ('{"site": 1}'.encode("utf-16"), "--encoding", {"encoding": "utf-16"}),
@@ -98,6 +100,35 @@ def test_what_a_file_leaves_open_is_named_with_the_option_that_settles_it(
     with pytest.raises(UsageError, match=said):
         read(tmp_path, content)
     assert len(read(tmp_path, content, **settling)) == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "first"),
+    [
+        ("Sensor export,May,\nid,v,w\n1,2,3\n", {"id": "1", "v": "2", "w": "3"}),
+        (",v\n0,5\n1,6\n", {"column 1": "0", "v": "5"}),
+        ('id,"note\n(free)"\n' + '1,"a\nb"\n' * 40, {"id": "1", "note (free)": "a\nb"}),
+        ("id,v\n1,1.250\n" + "2,1.375\n" * 99 + '3,"2,5"\n', {"id": "1", "v": "1.250"}),
+        ("id,phone\n1,555 123 456\n", {"id": "1", "phone": "555 123 456"}),
+    ],
+)
+def test_a_table_without_rules_is_taken_as_it_looks(tmp_path, content, first):
+    assert values(read(tmp_path, content, wanted=Wanted()))[0] == first
+
+
+def test_a_stray_spelling_stays_for_the_rules_to_find(tmp_path):
+    found = read(tmp_path, "site,level,day\n" + "a,1.5,2026-03-01\n" * 20 + 'a,"2,5",03/04/2025\n')
+    assert found[-1][1] == {"site": "a", "level": "2,5", "day": "03/04/2025"}
+
+
+def test_a_packs_default_gives_way_to_what_the_file_shows(tmp_path):
+    for rows, day in (
+        ("a,1,03/04/2025\n", "2025-03-04"),
+        ("a,1,03/04/2025\na,1,25/04/2025\n", "2025-04-03"),
+    ):
+        (tmp_path / "a.csv").write_text(f"site,level,day\n{rows}")
+        source = FileSource(tmp_path / "a.csv", FileSettings(), FileSettings(date_order="mdy"))
+        assert placed(source)[0][1]["day"] == day
 
 
 def test_a_late_row_can_settle_the_order_of_a_date(tmp_path):

@@ -91,6 +91,20 @@ def test_the_samples_own_outliers_are_not_learned(tmp_path):
     }
 
 
+def test_what_only_looks_like_a_measurement_gets_no_range(tmp_path):
+    def rows(start):
+        return "at,zip,now,n,day\n" + "".join(
+            f"{start + n // 3 * 60},{n * 331 % 99999:05},{n % 2},"
+            f"{'n/a' if n % 10 == 0 else n % 2},2026-01-01\n"
+            for n in range(2000)
+        )
+
+    assert gate("init", tmp_path, "--from", "-", stdin=rows(1_700_000_000).encode())[0] == 0
+    assert lint(tmp_path) == []
+    later = gate_json("check", tmp_path, "-", stdin=rows(1_800_000_000).encode())
+    assert later["defects"] == {"n-format": 200} and "ZipRange" not in later["results"]
+
+
 def test_any_name_and_any_text_stay_text(shared, browser, tmp_path):
     chance, odd = random.Random(1), ['") or true or ("', "<b>&\u0007\\", "it's"]
     records = [

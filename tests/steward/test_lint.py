@@ -87,6 +87,14 @@ def test_the_authors_mistakes_are_found(shared, model, dead):
         ),
         (["x: string"], [['matches(?, "a")', "1"], ['"b"', "2"]], {}, [("not-analysed", 1)]),
         (["x: string"], [["-", "1"], ['matches(?, "a")', "2"]], {}, [("never-fires", 2)]),
+        (["x: number"], [["null, [31..0]", "1"], ["-", "2"]], {}, [("idle-test", 1)]),
+        (["x: number"], [["< 31,5", "1"], ["-", "2"]], {}, [("idle-test", 1)]),
+        (
+            ["x: date"],
+            [["> 2026-10-10", "1"], ["-", "2"]],
+            {},
+            [("wrong-type", 1), ("never-fires", 1)],
+        ),
         (["abs(x, 1)"], [["-", "1"]], {}, [("bad-call", None)]),
     ],
 )

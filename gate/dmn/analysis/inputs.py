@@ -74,7 +74,11 @@ class Reader:
     def cell(self, tests: nodes.UnaryTests) -> Cell | None:
         """None if it is beyond analysis."""
         if id(tests) not in self._cells:
-            codes = [self.compiler.fold(each) for each in tests.tests if is_literal(each)]
+            codes = [
+                self.compiler.fold(each)
+                for each in tests.tests
+                if is_literal(each) or _is_sum(each)
+            ]
             values = tuple(code.constant for code in codes if code.is_constant)
             found = Cell(values, tests.negated) if len(values) == len(tests.tests) else None
             self._cells[id(tests)] = tests, found
@@ -149,6 +153,14 @@ class Reader:
 
     def _constraints(self, declared: Type) -> list[Cell]:
         return list(filter(None, (self.cell(parse_tests(text)) for text in declared.constraints)))
+
+
+def _is_sum(test: nodes.Node) -> bool:
+    """Arithmetic on literals, which is also what a date without its quotes is."""
+    plain = (
+        nodes.Literal | nodes.Arithmetic | nodes.Negative | nodes.UnaryComparison | nodes.Interval
+    )
+    return all(isinstance(part, plain) for part in test.walk())
 
 
 def unwrapped(node: nodes.Node) -> nodes.Node:

@@ -27,7 +27,7 @@ _KIND = rf"""CASE
         AND try_cast(value AS DATE) IS NOT NULL THEN '{DATE}'
     WHEN regexp_full_match(value,
         '\d{{4}}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|UTC|[-+]\d\d:?(\d\d)?)?')
-        AND try_cast(value[:10] AS DATE) IS NOT NULL THEN '{MOMENT}'
+        AND try_cast(value[:16] AS TIMESTAMP) IS NOT NULL THEN '{MOMENT}'
     ELSE '{TEXT}' END"""
 _PATTERN = r"regexp_replace(regexp_replace(value[:60], '\pL+', 'A', 'g'), '[0-9]', '9', 'g')"
 
@@ -61,6 +61,9 @@ class FieldProfile:
     percentiles: list[float]
     """From 0 to 100, of its numbers."""
     is_whole: bool
+    is_padded: bool
+    """Whether some numbers have leading zeros, as codes do."""
+    longest: int
     frequent: list[tuple[str, int]]
     patterns: list[tuple[str, int]]
     """A is a run of letters, and 9 a digit."""
@@ -88,8 +91,7 @@ def profile_field(sample: Sample, field: Field) -> FieldProfile:
         f"if(kind = '{NUMBER}', value::DOUBLE, NULL) AS number "
         f"FROM (SELECT value, count(*) AS n FROM ({sample.values_of(field)}) GROUP BY value)"
     )
-    ((count,),) = ask("SELECT sum(n) FROM tally")
-    ask("DELETE FROM tally WHERE value IS NULL OR trim(value) = ''")
+    ask("DELETE FROM tally WHERE value IS NULL OR value = ''")
     if field.native[list]:
         ask(f"UPDATE tally SET kind = '{LIST}' WHERE value LIKE 'list of %'")
     kinds = ask("SELECT kind, sum(n), count(*) FROM tally GROUP BY kind ORDER BY 2 DESC, 1")
@@ -100,9 +102,10 @@ def profile_field(sample: Sample, field: Field) -> FieldProfile:
         MOMENT: "try_cast(value AS TIMESTAMPTZ)",
         LIST: "try_cast(value[9:] AS INT)",
     }.get(main, "value")
-    ((least, most, mean, is_whole),) = ask(
+    ((least, most, mean, is_whole, is_padded, longest),) = ask(
         f"SELECT arg_min(value, {order}), arg_max(value, {order}), "
-        "sum(number * (n / ?)), bool_and(number = floor(number)) FROM tally WHERE kind = ?",
+        "sum(number * (n / ?)), bool_and(number = floor(number)), "
+        "bool_or(regexp_matches(value, '^0[0-9]')), max(length(value)) FROM tally WHERE kind = ?",
         types.get(main, 1),
         main,
     )
@@ -111,7 +114,7 @@ def profile_field(sample: Sample, field: Field) -> FieldProfile:
     )
     return FieldProfile(
         field,
-        count or 0,
+        sample.holders_of(field),
         filled=sum(types.values()),
         distinct=sum(each[2] for each in kinds),
         types=types,
@@ -120,6 +123,8 @@ def profile_field(sample: Sample, field: Field) -> FieldProfile:
         mean=mean,
         percentiles=_percentiles(sample, types[NUMBER]) if main == NUMBER else [],
         is_whole=bool(is_whole),
+        is_padded=bool(is_padded),
+        longest=longest or 0,
         frequent=ask(f"SELECT value, n FROM tally ORDER BY n DESC, value LIMIT {FREQUENT}"),
         patterns=ask(patterns) if main == TEXT else [],
         benford=_benford(sample) if main == NUMBER else None,

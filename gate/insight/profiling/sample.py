@@ -68,12 +68,14 @@ class Sample:
         self.database, self.table, self.source, self.rows = space[0], table, source, 0
         self.unreadable = 0
         self._fields: dict[tuple[str, ...], Field] = {}
-        self._longest = 0
+        self._longest, self._items = 0, Counter[tuple[str, ...]]()
         rows_file, items_file = space[1] / f"{table}.rows", space[1] / f"{table}.items"
         with rows_file.open("wb") as rows, items_file.open("wb") as items:
             self._spool(Wire(None, schemas).decode, rows, items)
         if not self.rows:
-            raise UsageError(f"{source.name} has no record that can be read")
+            raise UsageError(
+                "\n".join([f"{source.name} has no record that can be read", *source.notes])
+            )
         self.fields = list(self._fields.values())
         self.columns = [each for each in self.fields if not each.is_repeated]
         cells = "".join(f", r[{each.number + 4}] AS {each.column}" for each in self.columns)
@@ -90,6 +92,11 @@ class Sample:
         if each.is_repeated:
             return f"SELECT value FROM {self.table}_items WHERE number = {each.number}"
         return f"SELECT {each.column} AS value FROM {self.table}"
+
+    def holders_of(self, each: Field) -> int:
+        """How many records, or items of its list, could have the field."""
+        end = max((at for at, name in enumerate(each.path) if name == EACH), default=None)
+        return self.rows if end is None else self._items[each.path[:end]]
 
     def column_named(self, name: str) -> Field:
         by_name = {each.name: each for each in self.columns}
@@ -156,6 +163,7 @@ class Sample:
         if kind is list and len(path) < _MAX_DEPTH:
             for item in value:
                 self._flatten(item, (*path, EACH), cells, items)
+            self._items[path] += len(value)
             value = f"list of {len(value)}"
         elif kind is not str and value is not None:
             value = from_python(value)

@@ -4,6 +4,7 @@ import itertools
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 import msgspec
@@ -11,6 +12,7 @@ import msgspec
 from gate.errors import UsageError, hint
 from gate.feel.program import context_maker
 from gate.feel.values import Kind
+from gate.records.scalars import from_single
 
 Format = Literal["jsonl", "json", "csv", "tsv", "parquet"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -76,9 +78,15 @@ class Source:
     def __init__(self, name: str) -> None:
         self.name = name
         self.notes: list[str] = []
+        self.defaults = FileSettings()
+        """For what neither an option nor the file itself settles."""
         self.settled = FileSettings()
         """What a later file of the same kind should be read with."""
         self.on_progress: Callable[[int, int | None], object] = lambda done, total: None
+
+    @property
+    def can_be_read_again(self) -> bool:
+        return False
 
     @property
     def is_large(self) -> bool:
@@ -92,6 +100,17 @@ class Source:
         return f"{self.unit} {place}"
 
 
+def in_plain_terms(value: Any, are_singles: bool = False) -> Any:
+    """A database's value as JSON would have it: times in UTC, and a float in its own digits."""
+    if isinstance(value, datetime) and value.tzinfo:
+        return value.astimezone(UTC)
+    if isinstance(value, dict):
+        return {key: in_plain_terms(entry, are_singles) for key, entry in value.items()}
+    if isinstance(value, list):
+        return [in_plain_terms(item, are_singles) for item in value]
+    return from_single(value) if are_singles and isinstance(value, float) else value
+
+
 def plain_name(name: str) -> str:
     composed = unicodedata.normalize("NFC", name)
     return "".join(composed.casefold().replace("_", " ").replace("-", " ").split())
@@ -102,7 +121,9 @@ class Columns:
 
     def __init__(self, source: str, header: Sequence[str], wanted: Wanted) -> None:
         self._source = source
-        self._header = [name.strip() or f"column {at}" for at, name in enumerate(header, 1)]
+        self._header = [
+            " ".join(name.split()) or f"column {at}" for at, name in enumerate(header, 1)
+        ]
         self.paths: dict[int, str] = {}
         """By the column's index. A field that the rules read as an object has a dot."""
         self._nested: set[str] = set()
@@ -120,7 +141,7 @@ class Columns:
 
     def _find(self, name: str) -> None:
         numbered = list(enumerate(self._header))
-        found = [at for at, each in numbered if each == name] or [
+        found = [at for at, each in numbered if each == " ".join(name.split())] or [
             at for at, each in numbered if plain_name(each) == plain_name(name)
         ]
         if len(found) > 1:

@@ -1,14 +1,16 @@
 """The rows of a SQL query. Nothing is committed."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy
 from sqlalchemy.exc import SQLAlchemyError
 
 from gate.errors import GateError, UsageError
-from gate.records.sources.base import CHUNK_ROWS, Chunk, Columns, Source, Wanted
+from gate.feel.values import Kind
+from gate.records.sources.base import CHUNK_ROWS, Chunk, Columns, Source, Wanted, in_plain_terms
 
 _READ_ONLY = {"sqlite": "PRAGMA query_only = ON", "postgresql": "SET TRANSACTION READ ONLY"}
 
@@ -51,10 +53,21 @@ class QuerySource(Source):
         options = {"stream_results": True, "max_row_buffer": CHUNK_ROWS, "no_parameters": True}
         result = connection.exec_driver_sql(self._query, execution_options=options)
         columns, done = Columns(self.name, list(result.keys()), wanted), 0
-        digest = hashlib.sha256()
+        digest, kinds = hashlib.sha256(), wanted.kinds or {}
+        readers: dict[int, Callable[[Any], Any]] = {
+            at: _as_boolean if kinds.get(path) is Kind.BOOLEAN else in_plain_terms
+            for at, path in columns.paths.items()
+        }
         for rows in result.partitions(CHUNK_ROWS):
-            values = [columns.record([row[at] for at in columns.paths]) for row in rows]
+            values = [
+                columns.record([read(row[at]) for at, read in readers.items()]) for row in rows
+            ]
             digest.update(repr(rows).encode() if self._hashes else b"")
             yield Chunk(range(done + 1, done + len(rows) + 1), values)
             self.on_progress(done := done + len(rows), None)
         self.digest = digest.hexdigest() if self._hashes else None
+
+
+def _as_boolean(value: object) -> object:
+    """SQLite and MySQL have only 0 and 1."""
+    return bool(value) if value in (0, 1) else value

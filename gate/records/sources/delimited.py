@@ -5,16 +5,16 @@ import functools
 import io
 import itertools
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from operator import itemgetter
 from typing import IO, Any
+
+import msgspec
 
 from gate.errors import UsageError
 from gate.records.faults import Fault
-from gate.records.sources.base import Chunk, Columns, FileSettings, Source, Wanted, plain_name
+from gate.records.sources.base import Chunk, Columns, FileSettings, Source, Wanted
+from gate.records.sources.layout import LINES_LOOKED_AT, Layout, layout_of
 from gate.records.sources.spelling import Speller
 
 Reopen = Callable[[], AbstractContextManager[IO[str]]]
@@ -23,52 +23,35 @@ Block = tuple[Sequence[int], Callable[[int], list[str]], dict[int, str]]
 
 MAX_LINES_IN_A_ROW = 100
 
-_SEPARATORS = ",;\t|"
-_LINES_LOOKED_AT = 50
 _BLOCK = 2**16
 _LONE_RETURN = re.compile("\r(?!\n)")
 
 csv.field_size_limit(2**26)
 
 
-@dataclass(frozen=True)
-class _Layout:
-    separator: str
-    quote: str
-    skips_spaces: bool
-    header_line: int = 0
-    header: Sequence[str] = ()
-
-    def reader(self, lines: Any) -> Any:
-        style = {"delimiter": self.separator, "quotechar": self.quote}
-        return csv.reader(lines, skipinitialspace=self.skips_spaces, strict=True, **style)  # type: ignore[arg-type]
-
-    def cells(self, line: str) -> list[str]:
-        try:
-            return next(self.reader([line]), [])
-        except csv.Error:
-            return []
-
-
 def chunks(
     source: Source, settings: FileSettings, file: IO[str], again: Reopen | None, wanted: Wanted
 ) -> Iterator[Chunk]:
-    top = list(itertools.islice(file, _LINES_LOOKED_AT))
+    top = list(itertools.islice(file, LINES_LOOKED_AT))
     if not "".join(top).strip():
         raise UsageError(f"{source.name} is empty, and has not even a header")
-    layout = _layout_of(source.name, top, settings, wanted.fields)
+    layout = layout_of(source, top, settings, wanted.fields)
     columns = Columns(source.name, layout.header, wanted)
 
     def from_the_start(indexes: Sequence[int]) -> Iterator[list[str]]:
         assert again
         with again() as same:
-            start = list(itertools.islice(same, _LINES_LOOKED_AT))[layout.header_line :]
+            start = list(itertools.islice(same, LINES_LOOKED_AT))[layout.header_line :]
             for block in _blocks(same, "".join(start), layout):
                 column = block()[1]
                 yield [cell for at in indexes for cell in column(at)]
 
     speller = Speller(
-        source, settings, columns.paths, wanted.kinds, from_the_start if again else None
+        source,
+        msgspec.structs.replace(settings, separator=layout.separator),
+        columns.paths,
+        wanted.kinds,
+        from_the_start if again else None,
     )
     blocks = _blocks(file, "".join(top[layout.header_line :]), layout)
     for block in itertools.compress(blocks, wanted.turns()):
@@ -91,65 +74,7 @@ def chunks(
             yield Chunk(places, values, broken)
 
 
-def _layout_of(name: str, top: list[str], settings: FileSettings, fields: Sequence[str]) -> _Layout:
-    given = {"tab": "\t", "\\t": "\t"}.get(settings.separator or "", settings.separator)
-    if given and (len(given) > 1 or given in '"\r\n'):
-        raise UsageError('--separator takes one character, or "tab"')
-    separators = given or ("\t" if settings.format == "tsv" else _SEPARATORS)
-    names = set(map(plain_name, fields))
-    candidates = (_with_header(top, separator, names) for separator in separators)
-    layout = max(candidates, key=itemgetter(0))[1]
-    if not layout.header:
-        raise UsageError(f"{name}: no header in the first {_LINES_LOOKED_AT} lines")
-    return layout
-
-
-def _with_header(top: list[str], separator: str, names: set[str]) -> tuple[Any, _Layout]:
-    """The best header under this separator, and how well the lines bear it out."""
-    lines = {number: line for number, line in enumerate(top, 1) if line.strip(f"{separator} \r\n")}
-    last = [line for line in lines.values() if line[0] != "#"][-5:]
-    is_single = (
-        bool(last)
-        and all(line[0] == "'" and line.count("'") > 1 for line in last)
-        and '"' not in "".join(top)
-    )
-    # As in "a, b, c". Otherwise a cell's spaces are its own.
-    is_spaced = bool(last) and all(
-        0 < line.count(f"{separator} ") >= line.count(separator) - 1 for line in last
-    )
-    style = _Layout(separator, "'" if is_single else '"', is_spaced and separator not in "\t ")
-    rows = {number: style.cells(line) for number, line in lines.items()}
-    width, agreeing = (
-        Counter(map(len, reversed(rows.values()))).most_common(1)[0] if rows else (0, 0)
-    )
-
-    def merit(number: int) -> tuple[int, bool, int]:
-        filled = [plain_name(cell) for cell in rows[number] if cell.strip()]
-        is_whole = len(rows[number]) >= width - 1 and len(filled) > width / 2
-        # A remark can have as many cells as the header, but the line after it has no numbers.
-        after = next((cells for at, cells in rows.items() if at > number), ["0"])
-        is_followed_by_names = not any(cell.lstrip(" -")[:1].isdigit() for cell in after)
-        is_remark = lines[number][0] == "#" and (is_followed_by_names or len(rows[number]) != width)
-        named = len(
-            names.intersection(name for cell in filled for name in (cell, cell.split(".")[0]))
-        )
-        return named, is_whole and not is_remark, -number
-
-    best = max(rows, key=merit, default=0)
-    header = rows.get(best, [])
-    while len(header) > width and not header[-1].strip():
-        header.pop()
-    score = (
-        merit(best)[0] if best else 0,
-        len(header) == width > 1,
-        width > 1 and agreeing,
-        -best,
-        width,
-    )
-    return score, _Layout(separator, style.quote, style.skips_spaces, best, header)
-
-
-def _blocks(file: IO[str], text: str, layout: _Layout) -> Iterator[Callable[[], Block]]:
+def _blocks(file: IO[str], text: str, layout: Layout) -> Iterator[Callable[[], Block]]:
     """Each is split when it is called, so that a reader can skip those of other shares."""
     number, has_ended = layout.header_line + 1, False
     while text or not has_ended:
@@ -166,7 +91,7 @@ def _blocks(file: IO[str], text: str, layout: _Layout) -> Iterator[Callable[[], 
             number, text = number + used, "".join(lines[used:])
 
 
-def _between_quotes(text: str, layout: _Layout) -> list[str] | None:
+def _between_quotes(text: str, layout: Layout) -> list[str] | None:
     """Text outside and inside quotes in turn, if each line is a row and quotes hold whole cells."""
     has_lone_returns = "\r" in text and _LONE_RETURN.search(text)
     if layout.skips_spaces or not text.endswith("\n") or has_lone_returns or "\0" in text:
@@ -180,7 +105,7 @@ def _between_quotes(text: str, layout: _Layout) -> list[str] | None:
     return parts if all(opens) and all(closes) and "\n" not in "".join(parts[1::2]) else None
 
 
-def _split(text: str, parts: list[str], places: range, layout: _Layout) -> Block:
+def _split(text: str, parts: list[str], places: range, layout: Layout) -> Block:
     """One split of the whole block is about twice as fast as `csv`."""
     separator, stride = layout.separator, len(layout.header) + 1
     if len(parts) > 1:
@@ -199,7 +124,7 @@ def _split(text: str, parts: list[str], places: range, layout: _Layout) -> Block
     return _one_by_one(io.StringIO(text, newline="").readlines(), places.start, layout, True)[1]
 
 
-def _has_oddity(column: Callable[[int], list[str]], layout: _Layout) -> bool:
+def _has_oddity(column: Callable[[int], list[str]], layout: Layout) -> bool:
     """A row that is empty, or that repeats the header as joined files do."""
     if layout.header[0] and layout.header[0] in column(0):
         return True
@@ -211,9 +136,7 @@ def _has_oddity(column: Callable[[int], list[str]], layout: _Layout) -> bool:
     return bool(blank)
 
 
-def _one_by_one(
-    lines: list[str], first: int, layout: _Layout, has_ended: bool
-) -> tuple[int, Block]:
+def _one_by_one(lines: list[str], first: int, layout: Layout, has_ended: bool) -> tuple[int, Block]:
     """Stops where a row's quotes could close in lines that have not been read."""
     places, rows, broken = [], [], {}
     at, width = 0, len(layout.header)
@@ -236,6 +159,13 @@ def _one_by_one(
         elif cells and len(cells) >= width and not "".join(cells[width:]).strip():
             places.append(first + at)
             rows.append(cells[:width])
+            if taken > 2 and all(
+                x.count(layout.separator) == width - 1 for x in lines[at : at + taken]
+            ):
+                layout.doubt(
+                    f"lines {first + at} to {first + at + taken - 1} look like rows, but "
+                    "quotes make them one"
+                )
         else:
             # Only this line, since a stray quote would otherwise swallow the good ones after it.
             broken[first + at], taken, reader = lines[at].rstrip("\r\n"), 1, None

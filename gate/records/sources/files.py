@@ -14,6 +14,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
+import msgspec
+
 from gate.errors import UsageError
 from gate.records.sources import delimited, json_text
 from gate.records.sources.base import Chunk, FileSettings, Source, Wanted
@@ -54,21 +56,32 @@ class _Counted(io.RawIOBase):
 class FileSource(Source):
     unit = "line"
 
-    def __init__(self, path: Path, settings: FileSettings, *, hashes: bool = False) -> None:
+    def __init__(
+        self,
+        path: Path,
+        settings: FileSettings,
+        defaults: FileSettings | None = None,
+        *,
+        hashes: bool = False,
+    ) -> None:
         """`-` is standard input."""
         self._is_piped = str(path) == "-"
         super().__init__("standard input" if self._is_piped else str(path))
+        self.defaults = defaults or FileSettings()
+        settings = settings.over(
+            msgspec.structs.replace(self.defaults, decimal=None, date_order=None)
+        )
         self._path, self.settings, self._hashes = path, settings, hashes
         self._encoding = settings.encoding or "utf-8"
         try:
             "".encode(self._encoding)
-        except LookupError:
+        except (LookupError, UnicodeError):
             raise UsageError(f'there is no encoding "{self._encoding}"; try cp1252') from None
 
     def chunks(self, wanted: Wanted) -> Iterator[Chunk]:
         try:
             with self._opened() as (file, counted):
-                size = self._path.stat().st_size if self._is_seekable else None
+                size = self._path.stat().st_size if self.can_be_read_again else None
                 for chunk in self._read(file, wanted):
                     yield chunk
                     if self.unit == "line":
@@ -87,10 +100,12 @@ class FileSource(Source):
     @property
     def is_large(self) -> bool:
         is_packed = self._path.suffix.lower() in (".gz", ".parquet")
-        return self._is_seekable and self._path.stat().st_size > _LARGE_BYTES // (1 + 7 * is_packed)
+        return self.can_be_read_again and self._path.stat().st_size > _LARGE_BYTES // (
+            1 + 7 * is_packed
+        )
 
     @property
-    def _is_seekable(self) -> bool:
+    def can_be_read_again(self) -> bool:
         return not self._is_piped and self._path.is_file()
 
     @contextlib.contextmanager
@@ -127,7 +142,7 @@ class FileSource(Source):
             )
         else:
             self.is_text = True
-            again = self._again if self._is_seekable else None
+            again = self._again if self.can_be_read_again else None
             yield from delimited.chunks(self, self.settings, self._text(file), again, wanted)
 
     def _format(self, start: bytes, wanted: Wanted) -> str:
@@ -151,7 +166,7 @@ class FileSource(Source):
     def _parquet(self, file: io.BufferedReader, wanted: Wanted) -> Iterator[Chunk]:
         from gate.records.sources import parquet
 
-        if self._is_seekable and self._path.suffix != ".gz":
+        if self.can_be_read_again and self._path.suffix != ".gz":
             while self._hashes and file.read(2**20):
                 pass
             yield from parquet.chunks(self, self._path, wanted)

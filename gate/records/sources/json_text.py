@@ -21,6 +21,8 @@ _SCAN = json.JSONDecoder(parse_float=len, parse_int=len).raw_decode
 def is_in_lines(start: str, arrays_are_records: bool, is_named_so: bool) -> bool:
     """From the first part of the text. A first line may be broken, and the rest be lines."""
     first, *others = [line for line in start.splitlines() if line.strip()] or [""]
+    if is_named_so and any(line.startswith("{") and line.rstrip().endswith("}") for line in others):
+        return True
     if first.strip() in ("{", "[", "[{") or (others and others[0][:1].isspace()):
         return is_named_so and first.rstrip().endswith("}")
     if first.startswith("["):

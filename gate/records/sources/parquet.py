@@ -8,8 +8,8 @@ from pathlib import Path
 import duckdb
 
 from gate.errors import UsageError
-from gate.records import duck, scalars
-from gate.records.sources.base import CHUNK_ROWS, Chunk, Columns, Source, Wanted
+from gate.records import duck
+from gate.records.sources.base import CHUNK_ROWS, Chunk, Columns, Source, Wanted, in_plain_terms
 
 
 def chunks(source: Source, path: Path, wanted: Wanted) -> Iterator[Chunk]:
@@ -22,23 +22,27 @@ def chunks(source: Source, path: Path, wanted: Wanted) -> Iterator[Chunk]:
             described = database.execute(f"DESCRIBE FROM {table}", file).fetchall()
             columns = Columns(source.name, [name for name, *_ in described], wanted)
             ((total,),) = database.execute(f"SELECT count(*) FROM {table}", file).fetchall()
-            singles = [n for n, at in enumerate(columns.paths) if described[at][1] == "FLOAT"]
+            types = [described[at][1] for at in columns.paths]
+            # Where doubles are in one column with floats, the two cannot be told apart.
+            odd = {
+                n: "DOUBLE" not in t
+                for n, t in enumerate(types)
+                if "FLOAT" in t or "TIME ZONE" in t
+            }
             picked = ", ".join(f"#{at + 1}" for at in columns.paths) or "1"
             database.execute(f"SELECT {picked} FROM {table}", file)
             blocks = enumerate(iter(lambda: database.fetchmany(CHUNK_ROWS), []))
             for number, rows in itertools.compress(blocks, wanted.turns()):
                 done = number * CHUNK_ROWS
-                if singles:
-                    rows = [_with_digits(row, singles) for row in rows]
+                if odd:
+                    rows = [
+                        tuple(
+                            in_plain_terms(c, odd[n]) if n in odd else c for n, c in enumerate(row)
+                        )
+                        for row in rows
+                    ]
                 yield Chunk(range(done + 1, done + len(rows) + 1), list(map(columns.record, rows)))
                 source.on_progress(done + len(rows), total)
     except duckdb.Error as error:
         cause = str(error).partition("\n")[0]
         raise UsageError(f"{source.name}: not a whole Parquet file ({cause})") from None
-
-
-def _with_digits(row: tuple[object, ...], singles: list[int]) -> tuple[object, ...]:
-    return tuple(
-        scalars.from_single(cell) if at in singles and isinstance(cell, float) else cell
-        for at, cell in enumerate(row)
-    )

@@ -6,11 +6,11 @@ A file has one way to write each. Where its cells do not show which, nothing is 
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import cast
+from typing import Any
 
 from gate.errors import UsageError
 from gate.feel.values import Kind
-from gate.records.sources.base import DateOrder, FileSettings, Source
+from gate.records.sources.base import FileSettings, Source
 
 Cells = list[str]
 Shows = Callable[[str], str | None]
@@ -29,6 +29,7 @@ _PLAIN_NUMBER = {
     ".": str.maketrans("", "", f",{_GROUPS}"),
     ",": str.maketrans(",", ".", f".{_GROUPS}"),
 }
+_PHONE = re.compile(r"\+?\d+( \d+)+")
 _MARKS = re.compile(f"[,{_GROUPS}]")
 _MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTHS = {name: number for number, name in enumerate(_MONTH_NAMES, 1)}
@@ -42,7 +43,10 @@ _ISO = re.compile(r"(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[^\sapAP,]*)?\n|\n)*+")
 _DATES = (Kind.DATE, Kind.MOMENT)
 _ORDERS = {"dmy": (2, 1, 0), "mdy": (2, 0, 1), "ymd": (0, 1, 2)}
 _WHICH_MARK = "may have a decimal comma or a thousands separator; say --decimal , or --decimal ."
-_WHICH_ORDER = "may have the day or the month first; say --date-order dmy or --date-order mdy"
+_WHICH_ORDER = "may have the day or the month first; say --date-order dmy, mdy or ymd"
+_LIKELY_POINT = "1.234"
+"""The vote of such a cell, of which it takes several to count as one for a decimal point."""
+_WEAK_VOTES, _ENOUGH_VOTES, _MAJORITY, _MOSTLY = 5, 50, 0.7, 0.9
 _LOOKS = 0.8
 _SAMPLE = 300
 
@@ -63,6 +67,11 @@ class Speller:
         self._source, self._names, self._from_the_start = source, names, from_the_start
         given = {_mark_shown: settings.decimal, _order_shown: settings.date_order}
         self._shown: dict[Shows, str | None] = {k: v for k, v in given.items() if v}
+        self._defaults: dict[Shows, str | None] = {
+            _mark_shown: source.defaults.decimal,
+            _order_shown: source.defaults.date_order,
+        }
+        self._is_continental = settings.separator == ";"
         self._guesses = kinds is None
         self._kinds = {} if kinds is None else {at: kinds.get(name) for at, name in names.items()}
 
@@ -72,36 +81,47 @@ class Speller:
                 self._kinds[at] = _look_of(cells)
         for at, cells in columns.items():
             kind = self._kinds.get(at)
-            if kind is Kind.NUMBER and self._may_need_respelling(cells, columns):
-                mark = self._settled(_mark_shown, [Kind.NUMBER], columns)
-                if mark or not self._doubt(at, cells, places, _needs_mark, _WHICH_MARK):
-                    columns[at] = _as_numbers(cells, mark or ".")
-            elif kind in _DATES and not _ISO.fullmatch("\n".join(cells) + "\n"):
+            if kind is Kind.NUMBER:
+                columns[at] = self._numbers(at, columns, places)
+            elif kind in _DATES and not _is_mostly_iso(cells):
                 is_open = any(map(_needs_order, set(cells)))
-                order = self._settled(_order_shown, _DATES, columns) if is_open else None
+                order: Any = self._settled(_order_shown, _DATES, columns) if is_open else None
                 if order or not self._doubt(at, cells, places, _needs_order, _WHICH_ORDER):
                     spelled = {cell: _as_date(cell, order, kind) for cell in set(cells)}
                     columns[at] = list(map(spelled.__getitem__, cells))
-                if order:
-                    self._source.settled = FileSettings(date_order=cast(DateOrder, order))
+                self._source.settled = FileSettings(date_order=order).over(self._source.settled)
 
-    def _may_need_respelling(self, cells: Cells, columns: dict[int, Cells]) -> bool:
-        text = "\n".join(cells)
-        has_point = "." in text and self._settled(_mark_shown, [Kind.NUMBER], columns) == ","
-        return has_point or bool(_MARKS.search(text))
+    def _numbers(self, at: int, columns: dict[int, Cells], places: Sequence[int]) -> Cells:
+        text = "\n".join(cells := columns[at])
+        has_marks = _MARKS.search(text)
+        mark = (
+            self._settled(_mark_shown, [Kind.NUMBER], columns) if has_marks or "." in text else "."
+        )
+        if mark == ",":
+            self._source.settled = FileSettings(decimal=",").over(self._source.settled)
+        is_open = _may_be_grouped if self._is_continental else _needs_mark
+        if mark is None and self._doubt(at, cells, places, is_open, _WHICH_MARK):
+            return cells
+        return _as_numbers(cells, mark or ".") if has_marks or mark == "," else cells
 
     def _settled(
         self, shows: Shows, kinds: Collection[Kind], columns: dict[int, Cells]
     ) -> str | None:
-        """By the first block that has anything to show."""
+        """By a clear majority of the first cells that show anything, so no stray one decides."""
         if shows not in self._shown:
-            indexes = [at for at in columns if self._kinds.get(at) in kinds]
+            indexes, votes = [at for at in columns if self._kinds.get(at) in kinds], Counter[str]()
             here = [[cell for at in indexes for cell in columns[at]]]
-            blocks = self._from_the_start(indexes) if self._from_the_start else here
-            answer = next(filter(None, (_most_shown(map(shows, each)) for each in blocks)), None)
+            for cells in self._from_the_start(indexes) if self._from_the_start else here:
+                votes.update(filter(None, map(shows, cells)))
+                if votes.total() - votes[_LIKELY_POINT] >= _ENOUGH_VOTES:
+                    break
+            weak = votes.pop(_LIKELY_POINT, 0) // (_WEAK_VOTES if votes else 1)
+            votes["."] += weak if votes or not self._is_continental else 0
+            (winner, count), *_ = votes.most_common()
+            answer = winner if count > _MAJORITY * votes.total() else None
             if answer or self._from_the_start:
                 self._shown[shows] = answer
-        return self._shown.get(shows)
+        return self._shown.get(shows) or self._defaults[shows]
 
     def _doubt(
         self,
@@ -127,7 +147,11 @@ class Speller:
 
 def _look_of(cells: Cells) -> Kind | None:
     filled = [cell for cell in cells if cell.strip()][:_SAMPLE]
-    numbers = sum(any(each.fullmatch(cell) for each in _NUMBERS.values()) for cell in filled)
+    numbers = sum(
+        any(each.fullmatch(cell) for each in _NUMBERS.values())
+        for cell in filled
+        if not _PHONE.fullmatch(cell)
+    )
     if numbers >= _LOOKS * len(filled):
         return Kind.NUMBER
     return Kind.MOMENT if sum(map(_looks_like_date, filled)) >= _LOOKS * len(filled) else None
@@ -142,14 +166,21 @@ def _looks_like_date(cell: str) -> bool:
     return has_order or any(_as_date(cell, order, None) != cell for order in ("dmy", "mdy"))
 
 
-def _most_shown(votes: Iterable[str | None]) -> str | None:
-    counts = Counter(filter(None, votes))
-    return counts.most_common(1)[0][0] if counts else None
+def _is_mostly_iso(cells: Cells) -> bool:
+    """Then a cell in another spelling is a defect, and not the file's way."""
+    if _ISO.fullmatch("\n".join(cells) + "\n"):
+        return True
+    filled = list(filter(None, cells))
+    return sum(bool(_ISO.fullmatch(f"{cell}\n")) for cell in filled) >= _MOSTLY * len(filled)
 
 
 def _mark_shown(cell: str) -> str | None:
     fitting = [mark for mark, number in _NUMBERS.items() if number.fullmatch(cell)]
-    return fitting[0] if len(fitting) == 1 else None
+    return fitting[0] if len(fitting) == 1 else _LIKELY_POINT if fitting and "." in cell else None
+
+
+def _may_be_grouped(cell: str) -> bool:
+    return _needs_mark(cell) or _mark_shown(cell) == _LIKELY_POINT
 
 
 def _needs_mark(cell: str) -> bool:
@@ -179,6 +210,8 @@ def _order_shown(cell: str) -> str | None:
     parts = _DATE.fullmatch(cell)
     if parts is None or _own_order(parts):
         return None
+    if parts["mark"] == "-" and len(parts["c"]) == 2:
+        return None  # The year may as well come first.
     first, second = int(parts["a"]), int(parts["b"])
     if second <= 12 and (12 < first <= 31 or parts["mark"] == "."):
         return "dmy"

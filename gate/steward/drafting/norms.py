@@ -14,6 +14,7 @@ _MARGIN = 1.5
 _GAP = 4
 """A tail that lies this many widths of the rest away is a code or a fault, however large it is."""
 _LONGEST_TAIL = 15
+_EPOCH_UNITS = 1e9, 1e12, 1e15, 1e18
 _COVERED = 0.98
 _RARE = 0.004
 _MOST_CATEGORIES, _MOST_PATTERNS = 30, 4
@@ -21,11 +22,13 @@ _PLACEHOLDER = re.compile(r"(?i)\W*(n/?a|null|nil|nan|unknown|undefined|missing|
 
 
 def usual_range(profile: FieldProfile) -> tuple[Decimal, Decimal] | None:
-    """None for a counter or an id, whose next values lie outside any sample."""
+    """None for a counter, an id or a time since 1970, whose next values lie outside any sample."""
     points = profile.percentiles
     if profile.filled < 20 or (profile.is_whole and profile.distinct > 0.9 * profile.filled):
         return None
     points = _without_tails(points)
+    if any(0.9 < points[1] / unit <= points[-2] / unit < 2.5 for unit in _EPOCH_UNITS):
+        return None
     # Where one value is nearly all, the bulk must take in others, or each would be a fault.
     for cut in (5, 2, 1):
         low, high = points[len(points) * cut // 100], points[-1 - len(points) * cut // 100]
@@ -85,7 +88,7 @@ def usual_pattern(profile: FieldProfile) -> str | None:
     shapes: Counter[str] = Counter()
     for pattern, count in profile.patterns:
         # A pattern of 60 characters was cut short, and says nothing of the rest.
-        shapes[re.sub("9+", "9", pattern)] += count * (len(profile.maximum or "") < 60)
+        shapes[re.sub("9+", "9", pattern)] += count * (profile.longest <= 60)
     usual = [
         shape
         for shape, n in shapes.most_common(_MOST_PATTERNS)

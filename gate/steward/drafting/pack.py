@@ -1,7 +1,9 @@
 """A first pack of four tiers, with its registry and its examples."""
 
+import re
 import shutil
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -42,6 +44,16 @@ def draft(folder: Path, sample: Sample, purpose: str, files: FileSettings) -> li
     profiles = [
         each for each in every if rules.can_be_named(each) and each.field.path not in holders
     ]
+    # A table's reader tells a repeated name apart by a number, and a rule could not.
+    uses = Counter(re.sub(r" \(\d+\)$", "", each.field.name) for each in every)
+    if repeated := [
+        name for name, count in uses.items() if count > 1 and name in (e.field.name for e in every)
+    ]:
+        sample.source.notes.append(
+            f'several fields are called "{repeated[0]}", so they get no rules'
+        )
+        profiles = [p for p in profiles if re.sub(r" \(\d+\)$", "", p.field.name) not in repeated]
+    purpose = "".join(each if each.isprintable() else " " for each in purpose)
     if len(profiles) > MAX_FIELDS:
         sample.source.notes.append(f"only the first {MAX_FIELDS} fields have rules")
         del profiles[MAX_FIELDS:]
@@ -52,7 +64,7 @@ def draft(folder: Path, sample: Sample, purpose: str, files: FileSettings) -> li
     if not found:
         raise UsageError(
             f"{sample.source.name} has no field outside a list that a rule can be drawn for; "
-            "for arrays of readings, start from rules/senml"
+            "make its items the records, or judge them as `readings`, as rules/senml does"
         )
     settings = "".join(
         f"{key} = {rules.toml_text(text)}\n"

@@ -67,9 +67,7 @@ def can_be_named(profile: FieldProfile) -> bool:
 
 def feel_type(profile: FieldProfile) -> str:
     """A code with leading zeros, such as a postcode, is text."""
-    is_code = profile.type == fields.NUMBER and any(
-        re.match(r"0\d", v) for v, _ in profile.frequent
-    )
+    is_code = profile.type == fields.NUMBER and profile.is_padded
     is_clear = profile.types[profile.type or ""] >= _TYPED * profile.filled
     return profile.type if profile.type in _FEEL_TYPES and is_clear and not is_code else "string"
 
@@ -178,12 +176,16 @@ def field_rules(profile: FieldProfile, namer: Namer) -> Iterator[DraftRule]:
 
 
 def induced_rule(rule: InducedRule, namer: Namer, prefix: Path = ()) -> DraftRule | None:
-    """None if one of its fields cannot be named in FEEL, or is a date."""
+    """None if a field cannot be named in FEEL or is a date, or a value is of the wrong type."""
     involved = [*(each for each, _ in rule.conditions), rule.target]
     if not all(
         can_be_named(each) and feel_type(each) not in (fields.DATE, fields.MOMENT)
         for each in involved
     ):
+        return None
+
+    named = [*rule.conditions, *((rule.target, text) for text in rule.values)]
+    if any(isinstance(value_of(*each), str) != (feel_type(each[0]) == "string") for each in named):
         return None
 
     def test(profile: FieldProfile, text: str) -> str:

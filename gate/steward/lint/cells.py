@@ -7,8 +7,8 @@ from gate.dmn.analysis.inputs import Cell, Reader, passes, unwrapped
 from gate.dmn.analysis.samples import KINDS_WITH_SAMPLES, points_of, samples
 from gate.dmn.conversion import Converted
 from gate.feel import nodes
-from gate.feel.comparison import DAYS
-from gate.feel.values import Kind, Value, kind_of, to_literal
+from gate.feel.comparison import DAYS, greater
+from gate.feel.values import Kind, Range, Value, kind_of, to_literal
 from gate.quality.scales import listed
 from gate.steward.lint.findings import Code, Finding
 from gate.steward.lint.rows import label_of
@@ -24,7 +24,7 @@ def check_cells(
                 cell = cells[column]
                 if cell and id(cell) not in verdicts:
                     faults = (_fault(test, axis, label_of(grid, column)) for test in cell.tests)
-                    verdicts[id(cell)] = next(filter(None, faults), None)
+                    verdicts[id(cell)] = next(filter(None, faults), None) or _idle(cell)
                 if found := verdicts.get(id(cell)):
                     yield Finding(found[0], name, found[1], row + 1)
     for at, output in enumerate(grid.table.outputs):
@@ -67,6 +67,24 @@ def _fault(test: Value, axis: Axis, label: str) -> tuple[Code, str] | None:
                 Code.NOT_ALLOWED,
                 f'{shown} is outside the values of "{label}": {listed(listing)}.',
             )
+    return None
+
+
+def _idle(cell: Cell) -> tuple[Code, str] | None:
+    ranges = [test for test in cell.tests if type(test) is Range]
+    for span in ranges:
+        if greater(span.start, span.end) and not span.operator:
+            return (
+                Code.IDLE_TEST,
+                f"The range {to_literal(span)} is empty. Put its lower end first.",
+            )
+        for value in (each for each in cell.tests if each is not None and type(each) is not Range):
+            if passes(value, span):
+                advice = "A comma separates tests, and a number has a decimal point."
+                return (
+                    Code.IDLE_TEST,
+                    f"{to_literal(value)} is within {to_literal(span)} already. {advice}",
+                )
     return None
 
 

@@ -17,6 +17,10 @@ class Code(Enum):
     MERGEABLE = "info", "Two rows with one result differ in one cell, and could be one row."
     WRONG_TYPE = "error", "A cell is of another type than its column."
     NOT_ALLOWED = "error", "A cell is outside the values that its column or type lists."
+    IDLE_TEST = (
+        "warning",
+        "A range is empty, or a value adds nothing to its cell, as 5 in `< 31,5`.",
+    )
     IMPOSSIBLE_RESULT = "warning", "A cell tests for a result that the decision below never gives."
     NOT_MONOTONE = "warning", "With all else equal, a better input gives a worse result."
     UNDECLARED_NAME = "warning", "A name is no input, decision or component, so it is likely null."

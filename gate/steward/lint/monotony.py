@@ -38,10 +38,8 @@ def check_monotony(
             yield from _by_trying(graph, step, ranked, ranks, outcomes_of)
         elif ranked:
             yield from _in_table(step, grid, ranks) if grid and direct else ()
-            message = (
-                "It computes with the record as well, so a better input may give a worse result."
-            )
-            yield from [Finding(Code.NOT_ANALYSED, step.name, message)] * (not direct)
+            message = "It computes with the record too, so a better input may give a worse result."
+            yield Finding(Code.NOT_ANALYSED, step.name, message)
     except TooIntricate:
         message = (
             "Its inputs combine in too many ways to see if a better one can give a worse result."

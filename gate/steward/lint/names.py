@@ -26,6 +26,11 @@ def check_names(step: Step, typed: Reader) -> Iterator[Finding]:
         for part in map(unwrapped, row.results)
         if isinstance(part, nodes.Name)
     }
+    called = {
+        getattr(part.function, "name", "")
+        for part in _outside_filters(step.logic)
+        if isinstance(part, nodes.Call)
+    }
     is_textual = any(type(each) is str for each in (*step.literals, *step.output_values))
     for name in step.fields:
         if name in CONTEXT_FIELDS or name in BUILTINS or name not in spelled:
@@ -46,7 +51,11 @@ def check_names(step: Step, typed: Reader) -> Iterator[Finding]:
             yield Finding(Code.UNDECLARED_NAME, step.name, message)
     if not file.dialect.results_by_output_name:
         for need in step.needs:
-            if need.element.kind == reader.INPUT and need not in step.requires:
+            if (
+                need.element.kind == reader.INPUT
+                and need not in step.requires
+                and need.name not in called
+            ):
                 message = f'It reads the input "{need.name}" without requiring it. Draw that arrow.'
                 yield Finding(Code.MISSING_REQUIREMENT, step.name, message)
     for part in _outside_filters(step.logic):

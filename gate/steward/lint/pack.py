@@ -7,7 +7,7 @@ from pathlib import Path
 from gate.dmn.analysis.grid import Grid
 from gate.dmn.analysis.inputs import Outcomes, Reader
 from gate.dmn.graph import Graph
-from gate.dmn.steps import Step, below
+from gate.dmn.steps import Step, below, fields_of
 from gate.dmn.table import Table
 from gate.errors import RulesError
 from gate.feel.functions import custom
@@ -15,6 +15,7 @@ from gate.feel.values import Kind, Value
 from gate.quality.examples import examples_beside
 from gate.quality.hierarchy import Hierarchy, arrange
 from gate.quality.pack import assemble, draft_pack
+from gate.quality.paths import MESSAGE
 from gate.quality.registry import Registry
 from gate.quality.routing import Routing
 from gate.quality.rulebook import Rulebook
@@ -148,6 +149,15 @@ class _ModelCheck:
                 message = "It is required, but no decision reads it. Use it, or remove it."
                 yield Finding(Code.UNUSED_DECISION, step.name, message)
 
+    def _has_field(self, name: str) -> bool:
+        read, settings = fields_of(self._graph.steps.values()), self._settings
+        is_placing = any(
+            name in text for text in (settings.key, settings.time, settings.source) if text
+        )
+        return (
+            is_placing or MESSAGE in read or any(f"{name}.".startswith(f"{each}.") for each in read)
+        )
+
     def _entries(self, hierarchy: Hierarchy) -> Iterator[Finding]:
         rules = {rule.name: rule for rule in hierarchy.value_rules}
         for event in self._settings.events if not self._graph.problems else ():
@@ -156,6 +166,11 @@ class _ModelCheck:
             except RulesError as error:
                 yield Finding(Code.UNMATCHED_ENTRY, event.rule, str(error))
                 continue
+            if event.field and not self._has_field(event.field):
+                message = (
+                    f'The entry "{event.id}" is for the field "{event.field}", which nothing reads.'
+                )
+                yield Finding(Code.UNMATCHED_ENTRY, event.rule, message)
             taken = [
                 r for e in self._settings.events if e.rule == event.rule for r in e.results or ()
             ]

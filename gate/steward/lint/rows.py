@@ -25,7 +25,7 @@ def example_of(grid: Grid, box: Box) -> dict[str, Value]:
 
 def spelled(example: dict[str, Value]) -> str:
     shown = (f"{name} is {to_literal(value)}" for name, value in example.items())
-    return " and ".join(shown).replace("\0", "\\u0000") or "it is run"
+    return " and ".join(shown).replace("\0", "\\u0000") or "any record comes"
 
 
 def rows_named(rows: int) -> str:
@@ -93,7 +93,7 @@ class RowCheck:
                     f'The row never fires: no value of "{column}" matches it. Mend or remove it.'
                 )
                 yield self._finding(Code.NEVER_FIRES, row, message)
-            elif twin != row:
+            elif twin != row and self._policy.picks_one:
                 self.dead |= bool(grid.before) << row
                 message = (
                     f"The row repeats row {twin + 1}{', so it never fires' * bool(grid.before)}. "

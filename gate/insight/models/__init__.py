@@ -1,0 +1,1 @@
+"""How sources behave, and what that means for the targets that they feed."""

@@ -1,0 +1,1 @@
+"""What the console and the reports show, as plain data."""
