@@ -23,8 +23,9 @@ lint: $(EVERYTHING)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-docs: $(RUNTIME)
+docs: $(EVERYTHING)
 	$(BIN)/python -m docs.generate
+	$(BIN)/python -m deploy.grafana.generate
 
 $(RUNTIME): requirements.lock pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit("gate needs Python 3.11 or later" if sys.version_info < (3, 11) else 0)'

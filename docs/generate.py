@@ -5,6 +5,7 @@ from pathlib import Path
 from gate.feel.causes import Cause
 from gate.feel.functions import BUILTINS, MODULES
 from gate.feel.values import Kind
+from gate.insight.metrics import METRICS as MONITOR_METRICS
 from gate.steward.lint import Code
 from gate.stream import metrics
 
@@ -67,7 +68,10 @@ argument of the wrong kind gives null.
 
 
 def metrics_page():
-    rows = [[f"`{each.name}`", ", ".join(each.labels), each.help] for each in metrics.METRICS]
+    rows, of_monitor = (
+        [[f"`{each.name}`", ", ".join(each.labels), each.help] for each in declared]
+        for declared in (metrics.METRICS, MONITOR_METRICS)
+    )
     rows.append([f"`{metrics.LATENCY}`", "", f"{metrics.LATENCY_HELP} A histogram."])
     return f"""# Metrics
 
@@ -82,6 +86,13 @@ A result that is not one of the rules' own counts as `off scale`,
 and past 200 results of one decision the rest count as `other`.
 
 {table(["Metric", "Labels", "Meaning"], rows)}
+
+## The monitor
+
+[`gate monitor`](console.md) serves these on port 9465. A `source` label is the value of the pack's
+`source`, for at most 200 of each gate and those that a target names.
+
+{table(["Metric", "Labels", "Meaning"], of_monitor)}
 """
 
 

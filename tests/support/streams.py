@@ -81,10 +81,11 @@ def levels(*numbers):
     return [b'{"level": %d}' % number for number in numbers]
 
 
-def get(port, path):
+def get(port, path, **headers):
     """The status and the body, or 0 while nothing listens."""
+    request = urllib.request.Request(f"http://127.0.0.1:{port}{path}", headers=headers)
     try:
-        with _LOOPBACK.open(f"http://127.0.0.1:{port}{path}", timeout=10) as response:
+        with _LOOPBACK.open(request, timeout=30) as response:
             return response.status, response.read().decode()
     except urllib.error.HTTPError as error:
         return error.code, ""
@@ -92,12 +93,13 @@ def get(port, path):
         return 0, ""
 
 
-class RunningGate(contextlib.AbstractContextManager):
-    def __init__(self, address, pack, topic, *options, env=None):
-        self.port = free_port()
+class Running(contextlib.AbstractContextManager):
+    """A server, whose metrics and health are on `port`."""
+
+    def __init__(self, command, port, env=None):
+        self.port = port
         self._log = tempfile.NamedTemporaryFile(prefix="gate-log-")  # noqa: SIM115
-        where = ["--input", topic, "--bootstrap", address, "--metrics-port", str(self.port)]
-        command = [*GATE, "run", str(pack), *where, *options]
+        command = list(map(str, command))
         self.process = subprocess.Popen(command, stdout=self._log, stderr=self._log, env=env)
 
     def __exit__(self, failure, *_):
@@ -125,7 +127,7 @@ class RunningGate(contextlib.AbstractContextManager):
 
     def until(self, condition, seconds=40):
         def holds():
-            assert self.process.poll() is None, f"the gate ended:\n{self.log}"
+            assert self.process.poll() is None, f"it ended:\n{self.log}"
             return condition()
 
         return eventually(holds, seconds)
@@ -133,9 +135,36 @@ class RunningGate(contextlib.AbstractContextManager):
     def until_ready(self):
         self.until(lambda: self.get("/readyz")[0] == 200)
 
-    def until_committed(self, records, seconds=40):
-        self.until(lambda: self.metric("gate_records_total") >= records, seconds)
-
     def stop(self):
         self.process.send_signal(signal.SIGTERM)
         return self.process.wait(60)
+
+
+class RunningGate(Running):
+    def __init__(self, address, pack, topic, *options, env=None):
+        port = free_port()
+        where = ["--input", topic, "--bootstrap", address, "--metrics-port", port]
+        super().__init__([*GATE, "run", pack, *where, *options], port, env)
+
+    def until_committed(self, records, seconds=40):
+        self.until(lambda: self.metric("gate_records_total") >= records, seconds)
+
+
+class RunningMonitor(Running):
+    def __init__(self, address, topic, store, *options, env=None):
+        port, self.console = free_port(), free_port()
+        where = ["--input", topic, "--bootstrap", address, "--store", store]
+        ports = ["--metrics-port", port, "--console-port", self.console]
+        super().__init__([*GATE, "monitor", *where, *ports, *options], port, env)
+
+    def page(self, path, **headers):
+        return get(self.console, path, **headers)
+
+    def report(self, query=""):
+        """Empty until there are events."""
+        status, text = self.page(f"/report.json?span=all&{query}")
+        return json.loads(text) if status == 200 and text.startswith("{") else {}
+
+    def until_counted(self, records, query="", seconds=40):
+        self.until(lambda: self.report(query).get("records", 0) >= records, seconds)
+        return self.report(query)

@@ -14,7 +14,7 @@ Operation = Callable[[Any, Any], Any]
 MAX_UNITS = 2000
 """A freshness past this counts as this."""
 
-_DIGITS = 12
+_DIGITS, _SAME = 12, 1e-10
 _EXACT_PAIRS, _EXACT_VALUES = 100_000, 20_000
 _BINS = 2048
 
@@ -65,8 +65,11 @@ class Distribution:
         chances = np.outer(self.chances, other.chances).ravel()
         if self.is_exact and other.is_exact and len(values) <= _EXACT_PAIRS:
             distinct, places = np.unique(values.round(_DIGITS), return_inverse=True)
-            if len(distinct) <= _EXACT_VALUES:
-                return Distribution(distinct, np.bincount(places, chances))  # type: ignore[arg-type]
+            # Sums of thirds can round to neighbours, which are one value.
+            is_new = np.diff(distinct, prepend=-np.inf) > _SAME
+            if is_new.sum() <= _EXACT_VALUES:
+                merged = np.bincount((is_new.cumsum() - 1)[places], chances)
+                return Distribution(distinct[is_new], merged)  # type: ignore[arg-type]
         return _binned(values, chances, _BINS)
 
     def coarse(self, most: int) -> "Distribution":
