@@ -90,7 +90,7 @@ def main(folder, count, store):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     case_study.add_folder_argument(parser)
-    parser.add_argument("--records", type=int, default=7_500_000)
+    parser.add_argument("--records", type=int, default=9_500_000)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         sys.exit(not main(arguments.folder, arguments.records, Path(scratch)))

@@ -109,3 +109,11 @@ def test_a_report_that_cannot_be_made_is_refused(folder, options, cause):
 def test_a_score_that_counts_an_unknown_defect_does_not_load(tmp_path):
     pack = level_pack(tmp_path / "p", settings=SETTINGS.replace("used +", 'defects("lwo") +'))
     assert 'no defect "lwo"' in gate("lint", pack)[1]
+
+
+def test_the_worst_device_is_found_among_many_that_are_nearly_as_bad(folder, tmp_path):
+    devices = ["worst"] * 3 + [f"d-{n}" for n in range(5000)] * 2
+    lines = (json.dumps({"level": 5, "device": each}) for each in devices)
+    (source := tmp_path / "many.jsonl").write_text("\n".join(lines))
+    gate("check", folder / "levels", source, "--report", report := tmp_path / "many.json")
+    assert json.loads(report.read_text())["devices"][0]["key"] == "worst"

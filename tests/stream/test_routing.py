@@ -87,6 +87,7 @@ def test_events_locate_the_record_and_quote_only_what_the_pack_asks_for(any_brok
     assert messages["defect"].key() == b"k"
     defect, tally = (json.loads(messages[kind].value()) for kind in ("defect", "tally"))
     assert defect.pop("time") and defect.pop("pack_version")
+    assert defect.pop("profile") == tally["counts"][0].pop("profile")
     assert defect == {
         "version": 1,
         "type": "defect",
@@ -120,7 +121,7 @@ def test_events_locate_the_record_and_quote_only_what_the_pack_asks_for(any_brok
             "count": 1,
             "route": "cleanse",
             "results": {"Level": "low", "Route": "cleanse"},
-            "defects": [{"id": "100% low", "severity": "critical"}],
+            "defects": [{"id": "100% low", "rule": "Level", "severity": "critical"}],
         }
     ]
 

@@ -35,7 +35,14 @@ COLUMNS = {
 """Only these, and parameters, ever go into a query."""
 FIELD = "fields."
 
-_CROSS_ROWS, _CROSS_COLUMNS = 25, 10
+_CROSS = """
+WITH pairs AS MATERIALIZED (
+        SELECT coalesce({a}, '') AS a, coalesce({b}, '') AS b, count(*) AS n {source} GROUP BY ALL),
+    down AS (SELECT a FROM pairs GROUP BY a ORDER BY sum(n) DESC, a LIMIT 25),
+    across AS (SELECT b FROM pairs GROUP BY b ORDER BY sum(n) DESC, b LIMIT 10)
+SELECT down.a, across.b, sum(n) FROM pairs
+    LEFT JOIN down ON pairs.a = down.a LEFT JOIN across ON pairs.b = across.b
+GROUP BY ALL ORDER BY ALL"""
 
 
 class Errors:
@@ -90,17 +97,7 @@ class Errors:
         """The most frequent values of each, and the totals of all."""
         parameters = dict(self._parameters)
         a, b = (f"{self._column(name, parameters)}::VARCHAR" for name in (down, across))
-        pairs = f"SELECT coalesce({a}, '') AS a, coalesce({b}, '') AS b {self._from}"
-        top = (
-            f"SELECT approx_top_k(a, {_CROSS_ROWS}), approx_top_k(b, {_CROSS_COLUMNS}) FROM "
-            f"({pairs})"
-        )
-        ((rows, columns),) = self._ask(top, parameters)
-        counted = self._ask(
-            "SELECT if(list_contains($rows, a), a, NULL), if(list_contains($columns, b), b, "
-            f"NULL), count(*) FROM ({pairs}) GROUP BY ALL",
-            parameters | {"rows": rows or [""], "columns": columns or [""]},
-        )
+        counted = self._ask(_CROSS.format(a=a, b=b, source=self._from), parameters)
         by_row, by_column = Counter[str | None](), Counter[str | None]()
         for row, column, count in counted:
             by_row[row] += count
@@ -109,8 +106,8 @@ class Errors:
         return {"rows": by_row.most_common(), "columns": by_column.most_common(), "cells": cells}
 
     def worst_devices(self, limit: int) -> list[Data]:
-        """Found by a sketch, which needs no room for every key, and then counted exactly."""
-        ((keys,),) = self._ask(f"SELECT approx_top_k(key, {4 * limit}) {self._from}")
+        worst = f"AND key NOT NULL GROUP BY key ORDER BY count(*) DESC, key LIMIT {limit}"
+        keys = [key for (key,) in self._ask(f"SELECT key {self._from} {worst}")]
         query = (
             f"SELECT key, id, {self._period.bar}, count(*) {self._from} AND key IN (SELECT "
             "unnest($keys)) GROUP BY ALL"
@@ -127,7 +124,7 @@ class Errors:
                 "defects": dict(sorted(ids[key].items(), key=lambda each: (-each[1], each[0]))),
                 "counts": self._period.filled(bars[key]),
             }
-            for key in sorted(ids, key=lambda key: (-ids[key].total(), key))[:limit]
+            for key in sorted(ids, key=lambda key: (-ids[key].total(), key))
         ]
 
 
