@@ -6,7 +6,7 @@ groups:
         # increase() needs two samples, so it misses what a series had counted when it was first seen.
         expr: |
           sum by (topic, id, severity, notify) (
-            (gate_defects_total{severity="critical"} > 0 unless gate_defects_total offset 5m)
+            (gate_defects_total{severity="critical"} > 0 unless last_over_time(gate_defects_total[1d] offset 5m))
             or increase(gate_defects_total{severity="critical"}[5m]) > 0
           )
         annotations:
@@ -104,7 +104,7 @@ groups:
       - alert: GateMissedRecords
         expr: |
           sum by (topic) (
-            (gate_missed_records_total > 0 unless gate_missed_records_total offset 15m)
+            (gate_missed_records_total > 0 unless last_over_time(gate_missed_records_total[1d] offset 15m))
             or increase(gate_missed_records_total[15m]) > 0
           )
         labels: { severity: critical, notify: operators }

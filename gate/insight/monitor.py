@@ -17,6 +17,7 @@ from gate.insight.alarms import CHANGES, Alarms
 from gate.insight.models.behaviour import Behaviour, behaviour_of
 from gate.insight.store import Store, Stream
 from gate.insight.store.intake import Intake
+from gate.insight.store.windows import Windows
 from gate.stream.batch import Partition, place_of
 from gate.stream.clients import REQUEST_SECONDS, Cluster, describe
 from gate.stream.scan import Scanner
@@ -66,7 +67,7 @@ class Monitor:
         self.skipped = Counter(dict.fromkeys(logs, 0) | {name: count for name, _, _, count in rows})
         self.taken = 0
         self.findings, self.stopping = Findings(), threading.Event()
-        self._alarms, self._intake = Alarms(store), Intake(store)
+        self._alarms, self._intake, self._windows = Alarms(store), Intake(store), Windows(store)
         self._followed: set[Partition] = set()
         self._to_reach: dict[Partition, int] | None = None
 
@@ -85,6 +86,7 @@ class Monitor:
                         self._store.tidy(
                             int(time.time() * 1000), self._limits.retention, self._limits.defects
                         )
+                        self._intake, self._windows = Intake(self._store), Windows(self._store)
                         next_tidy = started + _TIDY_SECONDS
                 self._take(self._gather(scanner))
 
@@ -124,6 +126,8 @@ class Monitor:
             return
         found = Findings(lag=lag, is_ready=has_caught_up)
         # Half way through the log, the past would be taken for the present.
+        if has_caught_up:
+            self._windows.cut()
         for stream in self._store.streams() if has_caught_up else ():
             rules = self._store.rules(stream)
             found.behaviours[stream] = behaviour = behaviour_of(

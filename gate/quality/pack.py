@@ -13,6 +13,7 @@ from gate.dmn.table import located
 from gate.dmn.tracing import Tracer
 from gate.errors import RulesError, hint
 from gate.feel.functions.registry import Builtin
+from gate.feel.values import to_text
 from gate.quality import registry
 from gate.quality.intake import Choice, Intake
 from gate.quality.paths import MESSAGE, paths_read
@@ -151,11 +152,19 @@ def assemble(draft: Draft) -> Pack:
         )
         _check_abort(settings.abort, pack.defect_ids)
         _check_corrections(pack)
-        decisions = [step.name for book in pack.books for step in book.hierarchy.decisions]
-        check_scores(settings.scores, pack.defect_ids, decisions)
+        check_scores(settings.scores, pack.defect_ids, _scales_as_text(pack))
         if len({target.name for target in settings.targets}) < len(settings.targets):
             raise RulesError("[[targets]]: two have one name; choose another")
     return pack
+
+
+def _scales_as_text(pack: Pack) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for hierarchy in (book.hierarchy for book in pack.books):
+        for step in hierarchy.decisions:
+            scale = hierarchy.scales.get(step)
+            found.setdefault(step.name, []).extend(map(to_text, scale.members if scale else ()))
+    return found
 
 
 def _settings_of(path: Path) -> tuple[Settings, list[Path], str]:

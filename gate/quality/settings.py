@@ -127,10 +127,10 @@ class Target(_Table, frozen=True):
             raise ValueError("delays and the Poisson model are for freshness")
         if self.weights and self.combine != "mean":
             raise ValueError('weights are for combine = "mean"')
-        if len(set(self.sources)) < len(self.sources) or not {*self.weights, *self.delays} <= set(
-            self.sources
-        ):
-            raise ValueError("name each source once, and weights and delays only for those")
+        if len(set(self.sources)) < len(self.sources):
+            raise ValueError("name each source once")
+        if strangers := {*self.weights, *self.delays} - {*self.sources}:
+            raise ValueError(f'"{min(strangers)}" has a weight or a delay, and is not in sources')
 
 
 class RuleSettings(_Table, frozen=True, kw_only=True, eq=False):

@@ -1,7 +1,9 @@
 """A report on a run of `gate check`."""
 
 import contextlib
+import itertools
 import json
+import math
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,9 +14,10 @@ from gate.insight.models.behaviour import behaviour_of
 from gate.insight.report import gather, side_by_side
 from gate.insight.store import Store
 from gate.insight.store.intake import Intake
+from gate.insight.store.windows import Windows
 from gate.insight.views import formats
 from gate.insight.views.errors import Errors
-from gate.insight.views.period import Period
+from gate.insight.views.period import BARS, Period
 from gate.insight.views.quality import Quality
 from gate.quality import Gate
 from gate.steward.checking import Check, Listener, event_format
@@ -44,16 +47,18 @@ class Reporter:
 
     def take(self, run: Run, *_: object) -> None:
         # A tally for each part, or a small file would be one bar and one window.
-        size = min(self._window, max(20, run.offsets[-1] // 30))
-        for start in range(0, len(run.offsets), size):
-            self._writer.write(
-                run.only(range(start, min(start + size, len(run.offsets)))), self._produce
-            )
+        # Each starts at a round place, so that none straddles two bars.
+        size = 10 ** int(math.log10(min(self._window, max(10, run.offsets[-1] // BARS))))
+        for _part, places in itertools.groupby(
+            range(len(run.offsets)), lambda at: run.offsets[at] // size
+        ):
+            self._writer.write(run.only(list(places)), self._produce)
         if len(self._values) > _BATCH:
             self._flush()
 
     def finish(self, source: Data) -> Data:
         self._flush()
+        Windows(self._store).cut(for_good=True)
         (stream,) = self._store.streams()
         period = Period.of(self._store, stream, None, None)
         quality = Quality(period, datetime.now(UTC).date())
@@ -102,8 +107,8 @@ def reporting(job: Check, files: Sequence[Path], baseline: Path | None) -> Itera
             raise UsageError(f"{file}: a report's name ends in one of {', '.join(_SUFFIXES)}")
         if not file.parent.is_dir():
             raise UsageError(f"{file}: there is no folder {file.parent}")
-        if file.resolve() == Path(job.source.name).resolve():
-            raise UsageError(f"{file} is the source, which a report would replace")
+        if file.resolve() in map(Path.resolve, (Path(job.source.name), *job.gate.pack.files)):
+            raise UsageError(f"{file} is the source or part of the pack; a report would replace it")
     earlier, source = _read_baseline(baseline) if baseline else None, job.source
     with Store() as store:
         yield (reporter := Reporter(job.gate, store)).take
@@ -112,7 +117,7 @@ def reporting(job: Check, files: Sequence[Path], baseline: Path | None) -> Itera
         )
     report |= {"fixes": dict(job.recovered.most_common())}
     report |= {"baseline": side_by_side(earlier, report)} if earlier else {}
-    for file in files:
+    for file in files if report["records"] else ():
         _write(file, report)
 
 

@@ -32,6 +32,15 @@ tests:
           - { labels: '{id="late",notify="n"}', value: 1 }
       - { expr: ALERTS, eval_time: 25m, exp_samples: [] }
 
+  - name: a failed scrape does not make old defects new
+    interval: 1m
+    input_series:
+      - { series: 'up{job="gate"}', values: 1x70 }
+      - { series: 'gate_defects_total{severity="critical"}', values: 7x39 stale 7x30 }
+      - { series: gate_missed_records_total, values: 7x39 stale 7x30 }
+    promql_expr_test:
+      - { expr: 'count_over_time(ALERTS[30m])', eval_time: 65m, exp_samples: [] }
+
   - name: everything else goes wrong after an hour
     interval: 1m
     input_series:

@@ -6,8 +6,6 @@ import os
 
 import pytest
 
-from gate.insight.store import Store
-from gate.insight.store.intake import MAX_SOURCES, Intake
 from tests.support.commands import gate
 from tests.support.models import level_pack
 from tests.support.streams import RunningGate, RunningMonitor, events, levels, send
@@ -175,28 +173,3 @@ def test_beyond_loopback_the_console_needs_a_token(kafka, name, tmp_path):
         offers = f"Bearer {token}", f"Basic {basic}", "Bearer wrong", "Basic !"
         assert [monitor.page("/", Authorization=each)[0] for each in offers] == [200, 200, 401, 401]
         assert token not in monitor.log
-
-
-def tally(source, minute=0):
-    head = {"version": 1, "type": "tally", "environment": "e", "group": "g"}
-    counts = [{"source": source, "count": 1, "route": "use"}]
-    return json.dumps(head | {"time": f"1970-01-01T00:{minute:02}:30Z", "counts": counts}).encode()
-
-
-def stored(store, messages):
-    with store.transaction():
-        assert Intake(store).take("log", [None] * len(messages), messages) == 0
-
-
-def test_sources_past_the_limit_count_as_one():
-    with Store() as store:
-        stored(store, [tally(f"s{n}") for n in range(1000)])
-        counted = store.ask("SELECT count(DISTINCT source), sum(count) FROM counts")
-        assert counted == [(MAX_SOURCES + 1, 1000)]
-
-
-def test_retention_drops_only_what_is_too_old():
-    with Store() as store:
-        stored(store, [tally("s", minute) for minute in range(60)])
-        store.tidy(now=180 * 60_000, keep=150 * 60_000, max_defects=1)
-        assert store.ask("SELECT min(time), sum(count) FROM counts") == [(30 * 60_000, 30)]

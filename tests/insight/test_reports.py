@@ -1,11 +1,14 @@
 import csv
 import hashlib
 import json
+import shutil
 from xml.etree import ElementTree
 
 import pytest
 
 from gate import Gate
+from gate.demo import fleet
+from gate.errors import RulesError
 from tests.support.commands import gate
 from tests.support.models import level_pack
 
@@ -106,9 +109,36 @@ def test_a_report_that_cannot_be_made_is_refused(folder, options, cause):
     assert (status, cause in errors) == (2, True)
 
 
-def test_a_score_that_counts_an_unknown_defect_does_not_load(tmp_path):
-    pack = level_pack(tmp_path / "p", settings=SETTINGS.replace("used +", 'defects("lwo") +'))
-    assert 'no defect "lwo"' in gate("lint", pack)[1]
+@pytest.mark.parametrize(
+    ("right", "wrong", "cause"),
+    [
+        ("used +", 'defects("lwo") +', 'no defect "lwo"'),
+        ("used +", "use +", 'no count "use"'),
+        ('"low") /', '"lower") /', 'no Level result "lower"'),
+    ],
+)
+def test_a_misspelt_score_does_not_load(tmp_path, right, wrong, cause):
+    with pytest.raises(RulesError, match=cause):
+        Gate.load(level_pack(tmp_path / "p", settings=SETTINGS.replace(right, wrong)))
+
+
+def test_a_files_last_records_count_and_its_bars_are_even(folder, tmp_path):
+    source = write(tmp_path / "tail.jsonl", [20] * 3000 + [5] * 500)
+    gate("check", folder / "levels", source, "--report", file := tmp_path / "r.json")
+    report = json.loads(file.read_text())
+    assert report["models"]["sources"][0]["accuracy"]["latest"] < 0.05
+    assert {bar["use"] + bar["cleanse"] for bar in report["over_time"][1:-1]} == {100}
+
+
+def test_a_report_replaces_neither_a_table_nor_a_baseline_with_nothing(folder, tmp_path):
+    pack = shutil.copytree(fleet.PACK, tmp_path / "sensors")
+    status, _, errors = gate(
+        "check", pack, folder / "after.jsonl", "--report", pack / "devices.csv"
+    )
+    assert (status, "part of the pack" in errors) == (2, True)
+    baseline = shutil.copy(folder / "before.json", tmp_path)
+    assert gate("check", pack, write(tmp_path / "empty.jsonl", []), "--report", baseline)[0] == 1
+    assert json.loads((tmp_path / "before.json").read_text())["records"] == 400
 
 
 def test_the_worst_device_is_found_among_many_that_are_nearly_as_bad(folder, tmp_path):

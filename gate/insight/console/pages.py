@@ -176,9 +176,9 @@ class _Request:
         }
 
     def errors_as_csv(self) -> Iterator[str]:
-        rows = Errors(self.period, self.filters).rows(self.query.get("sort", "-time"))
-        first = list(itertools.islice(rows, 1000))
-        quoted = list(dict.fromkeys(name for row in first for name in row["fields"]))
+        errors = Errors(self.period, self.filters)
+        rows, quoted = errors.rows(self.query.get("sort", "-time")), errors.quoted_fields()
+        first = list(itertools.islice(rows, 1000))  # So that a mistake shows before the download.
 
         def lines() -> Iterator[str]:
             yield formats.csv_lines([[*COLUMNS, *(FIELD + name for name in quoted)]])

@@ -64,7 +64,7 @@ def behaviour_of(store: Store, stream: Stream, rules: Description, now: int | No
         store.ask(
             "SELECT source, time // $2 AS unit, sum(count) FROM counts "
             "WHERE stream = $1 AND NOT of_reading AND time <= $3 GROUP BY source, unit "
-            "QUALIFY unit > least($3 // $2 - $4, max(unit) OVER (PARTITION BY source) - 1) "
+            "QUALIFY unit > max(unit) OVER (PARTITION BY source) - $4 "
             "ORDER BY source, unit",
             *(stream.number, unit, -1 if now is None else now, span),
         )
@@ -78,7 +78,9 @@ def behaviour_of(store: Store, stream: Stream, rules: Description, now: int | No
         )
         for name in sorted({*windows, *updates})
     }
-    targets = [_target(each, sources) for each in rules.targets]
+    ((first,),) = store.ask("SELECT min(time) FROM counts WHERE stream = ?", stream.number)
+    watched = (now - first) // unit if now and first else 0
+    targets = [_target(each, sources, watched) for each in rules.targets]
     return Behaviour(list(sources.values()), targets, rules.models.unit_seconds)
 
 
@@ -86,10 +88,13 @@ def _by_source(rows: list[tuple[str, int, int]]) -> dict[str, list[tuple[int, in
     return {name: [row[1:] for row in own] for name, own in itertools.groupby(rows, itemgetter(0))}
 
 
-def _target(target: Target, sources: dict[str, SourceModel]) -> TargetModel:
+def _target(target: Target, sources: dict[str, SourceModel], watched: int) -> TargetModel:
+    """A source that was not heard in the `watched` units is at least that old."""
     found = {
         name: sources[name].distribution_for(target) for name in target.sources if name in sources
     }
     known = {name: each for name, each in found.items() if each}
+    if target.at_most is not None and watched > target.at_most:
+        known = dict.fromkeys(target.sources, Distribution.of({watched: 1})) | known
     unknown = [name for name in target.sources if name not in known]
     return TargetModel(target, None if unknown else Forecast(target, known).outlook(), unknown)

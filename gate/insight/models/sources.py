@@ -49,6 +49,15 @@ def is_predicted(window: Window, earlier: Sequence[Window]) -> bool:
     return alike >= 2
 
 
+def is_new_change(window: Window, earlier: Sequence[Window]) -> bool:
+    """A change that lasts is one change."""
+    if is_predicted(window, earlier):
+        return False
+    *before, last = earlier
+    chance = math.sqrt(1 / window.records + 1 / last.records)
+    return abs(window.steadied - last.steadied) > _FAR * chance or is_predicted(last, before)
+
+
 def accuracy_of(windows: Sequence[Window]) -> Distribution:
     return Distribution.observed(round(each.accuracy, 3) for each in windows)
 

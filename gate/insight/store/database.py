@@ -20,6 +20,15 @@ FILE = "events-1.duckdb"
 
 MINUTE, HOUR = 60_000, 3_600_000
 _MAX_OUTCOMES = 200_000
+_DROP_UNUSED = """
+DELETE FROM signatures WHERE signature NOT IN (SELECT DISTINCT signature FROM defects);
+DELETE FROM profiles WHERE profile NOT IN (
+    SELECT profile FROM counts UNION SELECT profile FROM signatures WHERE profile NOT NULL);
+DELETE FROM streams
+    WHERE (environment, "group") NOT IN (SELECT (environment, "group") FROM signatures)
+    AND stream NOT IN (SELECT stream FROM counts UNION SELECT stream FROM happenings
+        UNION SELECT stream FROM rules WHERE time >= {cut});
+DELETE FROM rules WHERE stream NOT IN (SELECT stream FROM streams)"""
 
 
 class Stream(NamedTuple):
@@ -142,6 +151,7 @@ class Store(contextlib.AbstractContextManager["Store"]):
                         f"{count - max_defects}"
                     )
                     run(f"DELETE FROM defects WHERE rowid IN ({oldest})", names)
+            run(_DROP_UNUSED.format(cut=cut))
             # After an hour, seconds are merged into their minute.
             fine = f"time < {(now - HOUR) // MINUTE * MINUTE} AND time % {MINUTE} != 0"
             run(

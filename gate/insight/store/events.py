@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from decimal import Decimal
+from time import time_ns
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -25,7 +26,8 @@ class Head(msgspec.Struct, gc=False, kw_only=True):
 
     @property
     def milliseconds(self) -> int:
-        return milliseconds(moment(self.time))
+        """A wrong clock's future would outlast every retention, and hide what came after."""
+        return min(milliseconds(moment(self.time)), time_ns() // 1_000_000)
 
 
 class TalliedDefect(msgspec.Struct, frozen=True):

@@ -10,7 +10,6 @@ import msgspec
 
 from gate.insight.store.database import Store
 from gate.insight.store.events import Happening, Head, Outcome, Row, Tally, read_outcome
-from gate.insight.store.windows import Windows
 from gate.quality.context import milliseconds, moment
 from gate.quality.description import Description
 from gate.quality.totals import OTHER
@@ -19,7 +18,7 @@ MAX_STREAMS, MAX_SOURCES = 100, 200
 """In all, and for each stream. Further sources count as one."""
 
 _DEFECT_START = b'{"version":1,"type":"defect",'
-_MAX_EVENT_BYTES = 2**20
+_MAX_EVENT_BYTES, _MAX_DEPTH = 2**20, 64
 _MAX_KNOWN_PROFILES = 200_000
 _UNREADABLE = (
     msgspec.MsgspecError,
@@ -70,7 +69,6 @@ class Intake:
         """With `by_place`, a record's place in its source stands for its time."""
         self._store, self._by_place = store, by_place
         self._streams = {(each.environment, each.group): each.number for each in store.streams()}
-        self._windows = Windows(store)
         self._sources: dict[int, set[str]] = {}
         self._named: dict[int, set[str]] = {}
         for stream, source in store.ask("SELECT DISTINCT stream, source FROM counts"):
@@ -122,7 +120,7 @@ class Intake:
         if (environment, group) not in self._streams:
             if len(self._streams) >= MAX_STREAMS:
                 raise ValueError
-            number = self._streams[environment, group] = len(self._streams)
+            number = self._streams[environment, group] = max(self._streams.values(), default=-1) + 1
             self._rows.setdefault("streams", []).append((number, environment, group, log))
         return self._streams[environment, group]
 
@@ -147,18 +145,15 @@ class Intake:
             if of_reading or not tally.readings or self._is_defective[profile]:
                 judged[source, self._is_defective[profile]] += row.count
         for source in dict.fromkeys(source for source, _ in judged):
-            self._windows.add(
-                stream,
-                source,
-                time,
-                judged[source, True] + judged[source, False],
-                judged[source, True],
-            )
+            defective = judged[source, True]
+            counts = defective + judged[source, False], defective
+            self._rows.setdefault("uncut", []).append((stream, source, time, *counts))
 
     def _profile(self, row: Row) -> str:
         if row.profile not in self._is_defective:
             body = _encode({name: getattr(row, name) for name in Outcome.__struct_fields__})
             outcome = read_outcome(body)
+            _refuse_nesting(outcome.results, _MAX_DEPTH)
             row.profile = (
                 row.profile if row.profile.isalnum() else hashlib.sha256(body).hexdigest()[:16]
             )
@@ -195,7 +190,6 @@ class Intake:
 
     def _adopt(self, stream: int, description: Description) -> None:
         self._named[stream] = {source for each in description.targets for source in each.sources}
-        self._windows.settings[stream] = description.models
 
     def _take_defects(self, log: str, lines: list[bytes]) -> int:
         if not lines:
@@ -219,7 +213,7 @@ class Intake:
             f"INSERT INTO signatures SELECT DISTINCT ON (signature) signature, {_SHARED} "
             f"{counted} AND signature NOT IN (SELECT signature FROM signatures)"
         )
-        time = '"offset"' if self._by_place else "at_ms"
+        time = '"offset"' if self._by_place else "least(at_ms, epoch_ms(now()))"
         cells = f'signature, {time}, partition, "offset", reading, coalesce(key, kafka_key), source'
         run(f"INSERT INTO defects SELECT {cells}, nullif(fields, '{{}}') {counted}")
         return taken
@@ -238,7 +232,14 @@ class Intake:
             )
         for table, new in rows.items():
             store.append(table, new)
-        self._windows.flush()
         self._rows, self._counts = {}, Counter()
         if len(self._is_defective) > _MAX_KNOWN_PROFILES:
             self._is_defective.clear()
+
+
+def _refuse_nesting(value: object, depth: int) -> None:
+    if depth < 0:
+        raise ValueError
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            _refuse_nesting(each, depth - 1)

@@ -13,6 +13,7 @@ CREATE TABLE IF NOT EXISTS happenings (
 CREATE TABLE IF NOT EXISTS profiles (profile VARCHAR, body VARCHAR);
 CREATE TABLE IF NOT EXISTS counts (
     stream INT, time BIGINT, source VARCHAR, profile VARCHAR, of_reading BOOLEAN, count BIGINT);
+CREATE TABLE IF NOT EXISTS uncut (stream INT, source VARCHAR, time BIGINT, records BIGINT, defective BIGINT);
 CREATE TABLE IF NOT EXISTS windows (
     stream INT, source VARCHAR, number BIGINT, time BIGINT, records BIGINT, defective BIGINT,
     is_closed BOOLEAN, is_change BOOLEAN);

@@ -53,7 +53,7 @@ class Errors:
             "environment": period.stream.environment,
             "group": period.stream.group,
         }
-        tests = [f"time >= {period.start}", "environment = $environment", '"group" = $group']
+        tests = [f"time >= {period.since}", "environment = $environment", '"group" = $group']
         for number, (name, value) in enumerate(filters.items()):
             column = self._column(name, self._parameters)
             tests.append(f"{column}::VARCHAR = $value{number}" if value else f"{column} IS NULL")
@@ -77,6 +77,10 @@ class Errors:
 
     def count(self) -> int:
         return int(self._ask(f"SELECT count(*) {self._from}")[0][0])
+
+    def quoted_fields(self) -> list[str]:
+        names = f"SELECT unnest(if(json_valid(fields), json_keys(fields), [])) {self._from}"
+        return [name for (name,) in self._ask(f"SELECT DISTINCT * FROM ({names}) ORDER BY 1")]
 
     def rows(self, sort: str = "-time", limit: int | None = None, skip: int = 0) -> Iterator[Data]:
         """A `-` before the column's name puts the greatest first."""

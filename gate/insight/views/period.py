@@ -10,8 +10,9 @@ from gate.quality.context import moment
 SPANS = {"15m": 900, "1h": 3600, "24h": 86_400, "7d": 604_800, "all": None}
 """In seconds."""
 
-_BARS = 60
+BARS = 60
 _STEPS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21_600, 43_200, 86_400)
+_ROUND_PLACES = [digit * 10**power for power in range(1, 18) for digit in (1, 2, 5)]
 _SURE = 3.0
 _NOTABLE = 0.1
 
@@ -25,6 +26,8 @@ class Period:
     bars: int
     now: int | None
     """None for a report, whose times are places in its source."""
+    since: int
+    """The span's own start. A defect can be stamped just before the first tally."""
 
     @classmethod
     def of(cls, store: Store, stream: Stream, span: int | None, now: int | None) -> Self:
@@ -33,31 +36,25 @@ class Period:
         query = "SELECT min(time), max(time) FROM counts WHERE stream = ? AND time >= ?"
         ((first, last),) = store.ask(query, stream.number, since)
         if first is None:
-            return cls(store, stream, since, 1, 0, now)
-        width = (last - first) // _BARS + 1
+            return cls(store, stream, since, 1, 0, now, since)
+        width = (last - first) // BARS + 1
         # Past an hour the store keeps minutes.
         least = max(width, 60_000 if now and first < now - 3_600_000 else 0)
-        round_steps = (each * 1000 for each in _STEPS if each * 1000 >= least)
-        step = (
-            next(round_steps, width) if now else max(width, (last - first) // _distinct(store) + 1)
-        )
-        start = max(since, first // step * step) if now else first
-        return cls(store, stream, start, step, (last - start) // step + 1, now)
+        steps = [each * 1000 for each in _STEPS] if now else _ROUND_PLACES
+        step = next((each for each in steps if each >= (least if now else last / BARS)), width)
+        start = max(since, first // step * step)
+        return cls(store, stream, start, step, (last - start) // step + 1, now, since)
 
     @property
     def bar(self) -> str:
         """SQL for the bar that a row's time is in."""
-        return f"least((time - {self.start}) // {self.step}, {max(0, self.bars - 1)})"
+        return f"least(greatest(time - {self.start}, 0) // {self.step}, {max(0, self.bars - 1)})"
 
     def label(self, time: int) -> str:
         return f"{moment(time):%Y-%m-%d %H:%M:%S}" if self.now else f"{time:,}"
 
     def filled(self, by_bar: dict[int, int]) -> list[int]:
         return [by_bar.get(bar, 0) for bar in range(self.bars)]
-
-
-def _distinct(store: Store) -> int:
-    return max(1, int(store.ask("SELECT count(DISTINCT time) FROM counts")[0][0]) - 1)
 
 
 def trend(before: tuple[int, int], after: tuple[int, int]) -> str:
