@@ -4,7 +4,13 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
 RUNTIME := .venv/.runtime
 EVERYTHING := .venv/.everything
 
-.PHONY: demo test setup kafka lint docs lock
+# For another pack: make bench PACK=folder RECORDS=file.jsonl
+CASE := $(or $(GATE_TEST_DATA),../shared)/case-study
+PACK ?= $(CASE)
+RECORDS ?= $(CASE)/aws-mini.jsonl
+BY_HAND ?= $(if $(filter $(CASE),$(PACK)),loadtest.case_study:hand_written)
+
+.PHONY: demo test setup kafka lint docs lock bench
 
 demo: $(RUNTIME)
 	$(BIN)/gate demo
@@ -16,6 +22,9 @@ setup: $(EVERYTHING)
 
 kafka: $(RUNTIME)
 	$(BIN)/python -m tests.support.kafka
+
+bench: $(EVERYTHING)
+	$(BIN)/python -m loadtest.bench $(PACK) $(RECORDS) $(addprefix --by-hand ,$(BY_HAND)) $(OPTIONS)
 
 lint: $(EVERYTHING)
 	$(BIN)/ruff check .

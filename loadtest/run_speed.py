@@ -1,26 +1,24 @@
-"""`gate run` on Apache Kafka, beside a loop that writes the same messages and judges nothing."""
+"""Times a pipeline on Apache Kafka, alone or beside a loop that judges nothing."""
 
-import argparse
 import contextlib
 import itertools
+import math
+import os
 import pickle
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 import uuid
 from pathlib import Path
+from typing import NamedTuple
 
 from confluent_kafka import Consumer, TopicPartition
 
-from gate import Gate
 from gate.stream.batch import Run
 from gate.stream.events import ACTIONS, EventFormat
 from gate.stream.reader import committed
 from gate.stream.settings import Outputs
-from loadtest import case_study
-from tests.support.kafka import Kafka
 from tests.support.streams import GATE, send
 
 TOPIC, PARTITIONS, SAMPLE = "servers", 4, 500
@@ -72,57 +70,61 @@ def beside_the_loop(kafka, pack, answers, count, rounds, delivery="exactly-once"
     return [statistics.median(each) for each in rates.values()]
 
 
-def records_per_second(kafka, command, prefix, count, keep=False):
-    """By the group's offsets, from the first commit to the last, so start-up is left out."""
+class Pace(NamedTuple):
+    per_second: float
+    per_cpu_second: float
+
+
+def create_outputs(kafka, prefix):
     for role in Outputs._fields:
         kafka.create(f"{prefix}.{role}", PARTITIONS, {"retention.ms": "-1"})
     kafka.create(f"{prefix}.state", PARTITIONS, {"cleanup.policy": "compact"})
+
+
+def forget(kafka, prefix):
+    written = [name for name in kafka.admin.list_topics().topics if prefix in name]
+    for deleted in kafka.admin.delete_topics(written).values():
+        deleted.result()
+
+
+def cpu_seconds(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def pace(kafka, command, prefix, count, warm_up=0, seconds=math.inf):
+    """By the group's offsets, from one commit to another, so start-up is left out."""
+    create_outputs(kafka, prefix)
     config = {
         "bootstrap.servers": kafka.address,
         "group.id": f"gate.{prefix}",
         "isolation.level": "read_uncommitted",
     }
     partitions = [TopicPartition(TOPIC, number) for number in range(PARTITIONS)]
-    first, done, deadline = None, 0, time.monotonic() + 60 + count / 2000
+    commits, done, began, heard = [], 0, None, time.monotonic()
     with (
         contextlib.closing(Consumer(config)) as watcher,
-        subprocess.Popen(command, stderr=subprocess.DEVNULL) as process,
+        subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process,
     ):
         try:
-            while done < count:
-                assert process.poll() is None and time.monotonic() < deadline, "it did not finish"
+            while done < count and not (commits and heard - commits[0][1] > seconds):
+                assert process.poll() is None, "it ended by itself"
+                assert time.monotonic() < heard + 90, "it commits nothing"
                 time.sleep(0.025)
-                done = sum(max(0, each.offset) for each in committed(watcher, partitions))
-                first = first or (done and (time.monotonic(), done))
-            rate = (done - first[1]) / (time.monotonic() - first[0])
+                now = sum(max(0, each.offset) for each in committed(watcher, partitions))
+                if now > done:
+                    done, heard = now, time.monotonic()
+                    began = began or heard
+                    commits += [(done, heard, cpu_seconds(process))] * (heard >= began + warm_up)
         finally:
             process.kill()
+    assert len(commits) > 1, "the records ran out before it was warm"
+    records, wall, cpu = (last - first for first, last in zip(commits[0], commits[-1], strict=True))
+    return Pace(records / wall, records / cpu)
+
+
+def records_per_second(kafka, command, prefix, count, keep=False):
+    rate = pace(kafka, command, prefix, count).per_second
     if not keep:
-        written = [name for name in kafka.admin.list_topics().topics if prefix in name]
-        for deleted in kafka.admin.delete_topics(written).values():
-            deleted.result()
+        forget(kafka, prefix)
     return rate
-
-
-def main(folder, count, rounds):
-    with Kafka() as kafka, tempfile.TemporaryDirectory() as scratch:
-        fill(kafka, case_study.records(folder, count), keys=count)
-        answers, rates = Path(scratch, "answers"), {}
-        save_answers(answers, Gate.load(folder), case_study.records(folder, count))
-        for delivery in ("exactly-once", "at-least-once"):
-            ours, plain = rates[delivery] = beside_the_loop(
-                kafka, folder, answers, count, rounds, delivery
-            )
-            print(f"{delivery}: gate {ours:,.0f}, loop {plain:,.0f}, ratio {ours / plain:.0%}")
-    share = rates["exactly-once"][0] / rates["at-least-once"][0]
-    print(f"exactly-once against at-least-once: {share:.0%}")
-    return all(ours >= GOAL * plain for ours, plain in rates.values())
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    case_study.add_folder_argument(parser)
-    parser.add_argument("--records", type=int, default=1_000_000)
-    parser.add_argument("--rounds", type=int, default=3)
-    arguments = parser.parse_args()
-    sys.exit(not main(arguments.folder, arguments.records, arguments.rounds))

@@ -5,7 +5,6 @@ import itertools
 import re
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -14,22 +13,12 @@ from pathlib import Path
 
 from gate.demo import fleet
 from loadtest.footprint import peak_megabytes
+from loadtest.peers.installing import QUIX, python_with
 from loadtest.run_speed import PARTITIONS, TOPIC, records_per_second
-from tests.support.kafka import CACHE, Kafka
+from tests.support.kafka import Kafka
 from tests.support.streams import GATE, RunningGate, send, stream
 
-QUIX = "quixstreams==3.28.1"
 GOAL = 3
-
-
-def quix_python():
-    """In an environment of its own, since it pins an older Kafka client."""
-    folder = CACHE / QUIX.replace("==", "-")
-    if not (folder / "complete").exists():
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([folder / "bin/pip", "install", "--quiet", QUIX], check=True)
-        (folder / "complete").touch()
-    return folder / "bin/python"
 
 
 def fill(kafka, folder, devices, count):
@@ -52,7 +41,7 @@ def compare(devices, count, rounds):
     with Kafka() as kafka, tempfile.TemporaryDirectory() as folder:
         pack, routed = fill(kafka, folder, devices, count), {}
         rates = {"gate": [], "quix": [], "loop": []}
-        quix = quix_python(), Path(__file__).with_name("quix_sensors.py")
+        quix = python_with(QUIX), Path(__file__).with_name("quix_sensors.py")
         for turn, name in itertools.product(range(rounds), rates):
             prefix = f"{name}-{turn}"
             where = kafka.address, TOPIC, prefix

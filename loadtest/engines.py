@@ -1,0 +1,109 @@
+"""`Gate.check` beside other engines, from a record's bytes to every decision's result.
+
+A peer is a process. It reads a count, and prints the results of that many records. Then for each
+number of seconds that it reads, it judges for that long and prints the microseconds per record.
+"""
+
+import collections
+import contextlib
+import itertools
+import json
+import subprocess
+import tempfile
+import time
+
+from loadtest.peers import by_hand, installing, models
+from loadtest.table import Row, Unavailable
+from loadtest.workload import CHECKED
+
+GOALS = {"by hand": 1.5, "zen-engine": 150, "Drools": 10, "Camunda": 10}
+WARM_UP_SECONDS = {"Drools": 30, "Camunda": 30}
+_RECORDS, _ROUND_SECONDS = 100_000, 1
+
+
+def java_arguments(engine, work, scratch):
+    model = work.model
+    if engine == "Drools" and models.is_camundas(model):
+        model = scratch / "standard.dmn"
+        model.write_text(models.standard_dmn(work.model, work.gate.fields), "utf-8")
+    return [engine, model, json.dumps(work.decisions)]
+
+
+def _command(name, work, scratch):
+    if name in installing.ENGINES:
+        java = installing.java_with(name, "Judge", scratch)
+        return [*java, *java_arguments(name, work, scratch)]
+    (graph := scratch / "graph.json").write_text(models.zen_graph(work.model))
+    python = installing.python_with(installing.ZEN)
+    return [python, "-m", "loadtest.peers.zen_judge", graph, json.dumps(work.decisions)]
+
+
+@contextlib.contextmanager
+def _process(name, work, scratch):
+    """Gives a timer, and how many of the checked records got other results than the gate's."""
+    command = [*_command(name, work, scratch), scratch / "records.jsonl"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    with (
+        tempfile.TemporaryFile("w+") as log,
+        subprocess.Popen(command, stderr=log, **pipes) as peer,
+    ):
+
+        def reply():
+            if line := peer.stdout.readline():
+                return json.loads(line)
+            log.seek(0)
+            causes = (line for line in log if "Exception" in line or "Error" in line)
+            raise Unavailable(f"it fails: {next(causes, 'with no message').strip()[:200]}")
+
+        def timer(seconds):
+            print(seconds, file=peer.stdin)
+            return reply()
+
+        try:
+            print(CHECKED, file=peer.stdin)
+            yield timer, sum(reply() != own for own in work.results(CHECKED))
+        finally:
+            peer.kill()
+
+
+def _timer(judge, values):
+    parts = itertools.cycle([values[at : at + 1000] for at in range(0, len(values), 1000)])
+
+    def timer(seconds):
+        started, count = time.perf_counter(), 0
+        while (elapsed := time.perf_counter() - started) < seconds:
+            collections.deque(map(judge, part := next(parts)), maxlen=0)
+            count += len(part)
+        return elapsed / count * 1e6
+
+    return timer
+
+
+def hand_written(work):
+    """They are taken to agree if the first of their results is the route, and they part the
+    records into the same groups as the gate's results do."""
+    if not work.by_hand:
+        raise Unavailable("give --by-hand")
+    judge = by_hand.rules(work.by_hand, work.pack)
+    pairs = {(judge(line), v.profile) for line, v in zip(work.lines, work.verdicts, strict=True)}
+    theirs, ours = map(set, zip(*pairs, strict=True))
+    if not len(pairs) == len(theirs) == len(ours) or any(a[0] != b.route for a, b in pairs):
+        raise Unavailable("the rules by hand disagree with the pack")
+    return judge
+
+
+def compare(work, scratch, rounds):
+    values = work.values(_RECORDS)
+    (scratch / "records.jsonl").write_bytes(b"\n".join(values))
+    ours = _timer(work.gate.check, values)
+    for name, goal in GOALS.items():
+        row = Row(name, "µs a record", goal, less_is_better=True)
+        with row.attempt(models.Untranslatable), contextlib.ExitStack() as stack:
+            if name == "by hand":
+                theirs = _timer(hand_written(work), values)
+            else:
+                theirs, differing = stack.enter_context(_process(name, work, scratch))
+                row.note = f"other results for {differing} of {CHECKED}" if differing else ""
+            ours(1), theirs(WARM_UP_SECONDS.get(name, 1))
+            row.pairs = [(ours(_ROUND_SECONDS), theirs(_ROUND_SECONDS)) for _ in range(rounds)]
+        yield row
