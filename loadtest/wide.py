@@ -20,7 +20,9 @@ _MOST_RECORDS, _MOST_BYTES = 50_000, 50 * 2**20
 def cost(*arguments):
     """Seconds, and the peak in MB."""
     started = time.perf_counter()
-    with subprocess.Popen([*GATE, *arguments], stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [*GATE, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as process:
         _, status, usage = os.wait4(process.pid, 0)
     assert os.waitstatus_to_exitcode(status) in (0, 1), arguments
     return f"{time.perf_counter() - started:.1f} s, {usage.ru_maxrss // 1024} MB"

@@ -6,6 +6,8 @@ from typing import Any
 MAX_BYTES = 2**20
 _MAX_KEY_BYTES = 2048
 _MISSES_BEFORE_TRIAL = 8192
+_WEIGHT_OF_THE_UNKEPT = 32
+"""A field of numbers never hits, so its trial comes sooner."""
 _TRIAL_LOOKUPS = 1024
 _WORTHWHILE_HITS = _TRIAL_LOOKUPS // 3
 _ENTRY_BYTES = 100
@@ -36,7 +38,7 @@ class Memo:
         if size <= _MAX_KEY_BYTES and self._bytes + size <= MAX_BYTES:
             self._codes[key] = code
             self._bytes += size
-        self._misses += 1
+        self._misses += 1 if size <= _MAX_KEY_BYTES else _WEIGHT_OF_THE_UNKEPT
         if self._misses >= _MISSES_BEFORE_TRIAL:
             self._misses = self._trial_lookups = self._trial_hits = 0
             self._set_look_up(self._on_trial)

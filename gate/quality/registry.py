@@ -40,6 +40,7 @@ _EVERY_RESULT = object()
 class Registry:
     def __init__(self, events: Sequence[Event], hierarchy: Hierarchy) -> None:
         self._hierarchy = hierarchy
+        self._known: dict[tuple[Step, Hashable], Defect] = {}
         self._entries: dict[Step, dict[Hashable, Event]] = {
             rule: {} for rule in hierarchy.value_rules
         }
@@ -60,8 +61,15 @@ class Registry:
         """Every id that a defect can have, but for the gate's own."""
 
     def defect(self, rule: Step, result: Value) -> Defect | None:
-        if self._hierarchy.scales[rule].rank(result) == 0:
-            return None
+        """Profiles share those for the results of a scale, which are few."""
+        rank = self._hierarchy.scales[rule].rank(result)
+        if rank is None:
+            return self._new_defect(rule, result)
+        if rank and (rule, identity(result)) not in self._known:
+            self._known[rule, identity(result)] = self._new_defect(rule, result)
+        return self._known[rule, identity(result)] if rank else None
+
+    def _new_defect(self, rule: Step, result: Value) -> Defect:
         entries = self._entries[rule]
         event = (
             entries.get(identity(result))

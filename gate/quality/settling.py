@@ -14,6 +14,12 @@ from gate.quality.scales import is_plain
 from gate.quality.verdict import Profile, Results, Verdict
 
 MAX_PROFILES = 4096
+_MOST_SMALL_PROFILES, _RESULTS_KEPT = 16_384, 200_000
+
+
+def room_for_profiles(decisions: int) -> int:
+    """A profile's size grows with the decisions, so a small pack may keep more of them."""
+    return max(MAX_PROFILES, min(_MOST_SMALL_PROFILES, _RESULTS_KEPT // decisions))
 
 
 class Settler:
@@ -23,6 +29,7 @@ class Settler:
         self.verdicts: dict[int, Verdict] = {}
         self._irregular: dict[Hashable, Profile] = {}
         self.reported = list(plan.known)
+        self._room = room_for_profiles(len(self.reported))
         derived = set(plan.derived)
         self._sources = {
             step: {
@@ -39,7 +46,7 @@ class Settler:
         values, why = derive(causes, *(None if s in causes else r for s, r in results.items()))
         for step, value in zip(self._plan.derived, values, strict=True):
             results[step] = why[step] if why and value is None else copied(value)
-        if len(self.verdicts) >= MAX_PROFILES:
+        if len(self.verdicts) >= self._room:
             self.verdicts.clear()
         verdict = self.verdicts[number] = shared_verdict(profile_of(self._book, results))
         return verdict

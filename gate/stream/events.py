@@ -17,6 +17,7 @@ from gate.feel.values import Value, to_json, to_text
 from gate.quality import Defect, Gate, Verdict
 from gate.quality.description import describe
 from gate.quality.settings import Route, Severity
+from gate.quality.settling import MAX_PROFILES, room_for_profiles
 from gate.quality.verdict import Profile, Subject
 from gate.stream.batch import Run
 
@@ -26,7 +27,6 @@ MAX_QUOTE_BYTES = 1024
 
 ACTIONS: dict[Route, str] = {"use": "passed", "cleanse": "held", "discard": "rejected"}
 
-_MAX_REMEMBERED = 4096
 _MAX_TALLY_BYTES = 500_000
 _DIGEST = slice(11, 27)
 """Where a described profile has its own id."""
@@ -51,6 +51,9 @@ class EventFormat:
         }
         self._tallied: dict[Profile, bytes] = {}
         self._pack = gate.pack
+        self.room = room_for_profiles(sum(len(b.hierarchy.decisions) for b in gate.pack.books))
+        self._about: dict[tuple[int, str], tuple[bytes, Defect]] = {}
+        """By `id`, since a result may be a list. Holding the defect keeps its id from reuse."""
 
     @functools.cached_property
     def description(self) -> Value:
@@ -70,6 +73,18 @@ class EventFormat:
 
     def defect_start(self, defect: Defect, action: str, profile: Profile) -> bytes:
         """To be followed by `defect_end`, or by `quotes` and then that."""
+        if (key := (id(defect), action)) not in self._about:
+            if len(self._about) >= MAX_PROFILES:
+                self._about.clear()
+            self._about[key] = self._about_defect(defect, action), defect
+        kind = b',"kind":' + to_json(profile.kind) if profile.kind else b""
+        return b'%b,"profile":"%b"%b' % (
+            self._about[key][0],
+            self._described(profile)[_DIGEST],
+            kind,
+        )
+
+    def _about_defect(self, defect: Defect, action: str) -> bytes:
         fields = {
             "id": defect.id,
             "rule": defect.rule,
@@ -82,11 +97,8 @@ class EventFormat:
             "message": defect.message,
             "field": defect.field,
             "stage": defect.stage,
-            "profile": self._described(profile)[_DIGEST].decode(),
         }
-        return to_json(
-            self._head("defect") | fields | ({"kind": profile.kind} if profile.kind else {})
-        )[:-1]
+        return to_json(self._head("defect") | fields)[:-1]
 
     def defect_end(self, topic: str, partition: int) -> bytes:
         """A template for the record's offset and timestamp."""
@@ -151,7 +163,7 @@ class EventFormat:
 
     def _described(self, profile: Profile) -> bytes:
         if profile not in self._tallied:
-            if len(self._tallied) >= _MAX_REMEMBERED:
+            if len(self._tallied) >= self.room:
                 self._tallied.clear()
             defects = [
                 {"id": defect.id, "rule": defect.rule, "severity": defect.severity}

@@ -7,7 +7,6 @@ from typing import Any
 from gate.feel.values import to_json
 from gate.quality.context import OWN_HEADERS
 from gate.quality.settings import Severity
-from gate.quality.settling import MAX_PROFILES
 from gate.quality.verdict import Profile, Subject, Verdict
 from gate.stream.batch import Headers, Run
 from gate.stream.events import ACTIONS, EventFormat
@@ -36,7 +35,7 @@ class Writer:
     def __init__(self, outputs: Outputs, events: EventFormat, *, forwards: bool) -> None:
         self._outputs, self._events, self._forwards = outputs, events, forwards
         self._recipes: dict[Profile, Recipe] = {}
-        self._starts = functools.lru_cache(MAX_PROFILES)(self._constant_starts)
+        self._starts = functools.lru_cache(events.room)(self._constant_starts)
 
     def write(
         self, run: Run, produce: Produce, *, missed: int = 0, abort_reason: str | None = None
@@ -111,7 +110,7 @@ class Writer:
         return [self._events.defect_start(each, action, profile) for each in profile.defects]
 
     def _recipe(self, profile: Profile) -> Recipe:
-        if len(self._recipes) >= MAX_PROFILES:
+        if len(self._recipes) >= self._events.room:
             self._recipes.clear()
         topic = getattr(self._outputs, profile.route) if self._forwards else None
         starts = self._starts(profile, ACTIONS[profile.route])
