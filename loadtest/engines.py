@@ -8,6 +8,7 @@ import collections
 import contextlib
 import itertools
 import json
+import re
 import subprocess
 import tempfile
 import time
@@ -52,8 +53,8 @@ def _process(name, work, scratch):
             if line := peer.stdout.readline():
                 return json.loads(line)
             log.seek(0)
-            causes = (line for line in log if "Exception" in line or "Error" in line)
-            raise Unavailable(f"it fails: {next(causes, 'with no message').strip()[:200]}")
+            causes = [line.strip() for line in log if re.match(r"\S.*(Exception|Error)", line)]
+            raise Unavailable(f"it fails: {causes[-1][:200] if causes else 'with no message'}")
 
         def timer(seconds):
             print(seconds, file=peer.stdin)
@@ -104,6 +105,8 @@ def compare(work, scratch, rounds):
             else:
                 theirs, differing = stack.enter_context(_process(name, work, scratch))
                 row.note = f"other results for {differing} of {CHECKED}" if differing else ""
+                if differing > CHECKED / 2:
+                    raise Unavailable(row.note)
             ours(1), theirs(WARM_UP_SECONDS.get(name, 1))
             row.pairs = [(ours(_ROUND_SECONDS), theirs(_ROUND_SECONDS)) for _ in range(rounds)]
         yield row

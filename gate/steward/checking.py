@@ -14,7 +14,6 @@ from gate.errors import UsageError
 from gate.quality import Gate
 from gate.quality.mending import encoded
 from gate.quality.registry import UNDECODABLE
-from gate.quality.settling import MAX_PROFILES
 from gate.quality.totals import KindTotals, count_profiles
 from gate.quality.verdict import Profile
 from gate.records.faults import Fault
@@ -78,6 +77,7 @@ class Check:
     def _judge(self, wanted: Wanted, listeners: Sequence[Listener]) -> _Share:
         share, counts, unseen = _Share(), Counter[Profile](), self.gate.watch_fields()
         judge, fixes = SourceJudge(self.gate, self.source, self._now), FixCounts(self.gate.pack)
+        room = event_format(self.gate).room
         if wanted.share[0]:
             self.source.on_progress = lambda done, total: None
         for chunk in self.source.chunks(wanted):
@@ -94,7 +94,7 @@ class Check:
                 )
             for listener in listeners:
                 listener(run, chunk)
-            if len(counts) > MAX_PROFILES:
+            if len(counts) > room:
                 share.totals.add(counts)
                 share.recovered += fixes.of(counts)
                 counts.clear()

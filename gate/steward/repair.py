@@ -51,12 +51,16 @@ class Repairs:
         given, upper, evaluate = self._evaluator(tuple(profile.results))
         results = {step: profile.results[step.name] for step in given}
         mended = [defect for defect in profile.defects if defect.id in ids]
-        reported = {defect.rule for defect in profile.defects}
+        reported, chosen = ({each.rule for each in own} for own in (profile.defects, mended))
+        may_hide = any(defect.stage for defect in mended)
         for name, rule in self._rules.items():
-            is_hidden = name not in reported and self._is_behind(rule, results[rule], mended)
-            if is_hidden or any(defect.rule == name for defect in mended):
+            if name in chosen or (
+                may_hide and name not in reported and self._is_behind(rule, results[rule], mended)
+            ):
                 results[rule] = self._book.hierarchy.scales[rule].members[0]
         results |= zip(upper, evaluate(*results.values())[0], strict=True)
+        if self._book.routing.route(results[self._book.hierarchy.usability]) != "use":
+            return False
         settled = {
             step: Cause.MISSING if value is None else value for step, value in results.items()
         }
