@@ -41,6 +41,7 @@ class RolledBack(Exception):
         self._topic = topic
         self.remedy = REFUSALS.get(error.code())
         self.is_expelled = error.code() == KafkaError.UNKNOWN_MEMBER_ID
+        self.timed_out = error.code() in (KafkaError._TIMED_OUT, KafkaError._MSG_TIMED_OUT)
         self.lacks_topic = error.code() in _NO_SUCH_PLACE
 
     def topic_among(self, candidates: Iterable[str]) -> str | None:

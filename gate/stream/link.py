@@ -89,6 +89,15 @@ class Link:
             self._prepare_topics()
             self.sender.learn(self.written)
 
+    def has_lost_an_output(self) -> bool:
+        """The client takes a deleted topic for one that is still being made, for half a minute."""
+        with contextlib.suppress(KafkaException):
+            for name in self.written:
+                error = self.sender.producer.list_topics(name, timeout=1).topics[name].error
+                if error and error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
+                    return True
+        return False
+
     def committed(self, positions: Mapping[Partition, int]) -> None:
         self.reader.advance(positions)
         self.is_healthy = True

@@ -219,7 +219,7 @@ class Pipeline:
             )
         if failure.is_expelled:
             raise KafkaException("the group no longer knows this worker")
-        if failure.lacks_topic:
+        if failure.lacks_topic or (failure.timed_out and self._link.has_lost_an_output()):
             raise KafkaException("an output or one of its partitions is gone, and is made again")
         log.warning("A batch was rolled back, and will be read again: %s", failure)
         self._limit.shrink_below(batch.size)

@@ -84,8 +84,7 @@ def test_an_output_that_is_deleted_is_made_again(kafka, topic, pack):
         kafka.admin.delete_topics([f"{topic}.use"])[f"{topic}.use"].result()
         gate.until(lambda: f"{topic}.use" not in kafka.admin.list_topics().topics)
         send(kafka.address, topic, levels(21))
-        # The client can take half a minute to give a deleted topic up.
-        gate.until_committed(2, seconds=90)
+        gate.until_committed(2, seconds=25)  # Sooner than the client gives the topic up.
     assert values(kafka.address, f"{topic}.use") == levels(21)
 
 
