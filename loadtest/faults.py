@@ -105,11 +105,19 @@ class Harness:
         gate.process.send_signal(signal.SIGCONT)
 
     def restart_broker(self, _):
-        # Not kill -9: a lone node that crashes can, as it starts, close a transaction without
-        # writing its markers, and no client can then read past it. Seen on Kafka 4.3.1.
+        # A lone Kafka 4.3.1 that ends a transaction while it is fenced, as it is when it stops or
+        # recovers from kill -9, skips the markers, and no client can then read past them. So the
+        # gates wait, in mid-transaction, while it stops.
+        self._signal_gates(signal.SIGSTOP)
+        time.sleep(0.3)
         self.kafka.signal(signal.SIGTERM)
         self.kafka.wait()
+        self._signal_gates(signal.SIGCONT)
         self.kafka.start()
+
+    def _signal_gates(self, number):
+        for gate in self.gates:
+            gate.process.send_signal(number)
 
     def cut_off_broker(self, _):
         self.kafka.signal(signal.SIGSTOP)

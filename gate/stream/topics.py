@@ -26,10 +26,22 @@ _TIMESTAMP_LIMITS = tuple(
     f"message.timestamp.{side}.max.ms" for side in ("before", "after", "difference")
 )
 _REFUSED_SETTING = (KafkaError.POLICY_VIOLATION, KafkaError.INVALID_CONFIG)
+_PASSING = (
+    KafkaError._TIMED_OUT,
+    KafkaError._TRANSPORT,
+    KafkaError.REQUEST_TIMED_OUT,
+    KafkaError.NETWORK_EXCEPTION,
+    KafkaError.BROKER_NOT_AVAILABLE,
+    KafkaError.LEADER_NOT_AVAILABLE,
+    KafkaError.NOT_CONTROLLER,
+    KafkaError.REASSIGNMENT_IN_PROGRESS,
+    KafkaError.THROTTLING_QUOTA_EXCEEDED,
+    KafkaError.INVALID_REPLICATION_FACTOR,  # It is the input's, so some brokers are down.
+)
 
 
 class Unreachable(GateError):
-    """The cluster does not answer. That fails a start, and is waited out afterwards."""
+    """The cluster is silent or not ready. That fails a start, and is waited out afterwards."""
 
 
 @dataclass(frozen=True)
@@ -115,12 +127,9 @@ class Topics:
         try:
             return future.result()
         except KafkaException as error:
-            if _code(error) in (
-                KafkaError._TIMED_OUT,
-                KafkaError._TRANSPORT,
-                KafkaError.REQUEST_TIMED_OUT,
-            ):
-                raise Unreachable(f"Kafka at {self._cluster.bootstrap} does not answer") from None
+            if _code(error) in _PASSING:
+                message = f"Kafka at {self._cluster.bootstrap} is not ready: {describe(error)}"
+                raise Unreachable(message) from None
             raise
 
     def _config(self, name: str) -> dict[str, str]:
@@ -190,7 +199,9 @@ class Topics:
                 or len(self._metadata.topics[name].partitions) < count
             ):
                 if time.monotonic() > deadline:
-                    raise GateError(f'the topic "{name}" was made, but the brokers do not list it')
+                    raise Unreachable(
+                        f'the topic "{name}" was made, but the brokers do not list it'
+                    )
                 time.sleep(0.05)
                 self._refresh()
 

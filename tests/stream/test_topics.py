@@ -1,3 +1,4 @@
+import dataclasses
 import subprocess
 import time
 from datetime import UTC, datetime
@@ -5,6 +6,8 @@ from datetime import UTC, datetime
 import pytest
 from confluent_kafka.admin import ConfigResource
 
+from gate.stream.clients import Cluster
+from gate.stream.topics import Topics, Unreachable
 from tests.support.kafka import free_port
 from tests.support.streams import GATE, RunningGate, levels, send, values
 
@@ -113,3 +116,10 @@ def test_several_inputs_can_share_an_output(kafka, name, pack):
     assert values(kafka.address, f"{first}.use") == levels(11)
     assert values(kafka.address, f"{second}.use") == levels(12)
     assert sorted(values(kafka.address, f"{name}-rejects")) == levels(-1, -2)
+
+
+def test_too_few_live_brokers_for_an_output_is_waited_out_and_is_no_refusal(kafka, topic):
+    topics = Topics(Cluster(kafka.address))
+    source = dataclasses.replace(topics.existing(topic), replicas=2)
+    with pytest.raises(Unreachable, match=r"is not ready: .*replication factor"):
+        topics.ensure(source, {"use": f"{topic}.use"})
