@@ -1,5 +1,6 @@
 """Declared types that convert a value, where the standard would only check it."""
 
+import functools
 from dataclasses import dataclass
 from typing import Protocol, cast
 
@@ -8,9 +9,10 @@ from gate.errors import RulesError
 from gate.feel import nodes
 from gate.feel.compiler import Compiler, Extension
 from gate.feel.nodes import Node
+from gate.feel.numbers import NUMBER_TYPES
 from gate.feel.program import Code
 from gate.feel.scope import Scope
-from gate.feel.types import read_number
+from gate.feel.types import read_number, read_string
 from gate.feel.values import Kind
 
 
@@ -58,14 +60,12 @@ class Converted(Extension):
 def convert(compiler: Compiler, code: Code, converter: Converter, kind: Kind | None) -> Code:
     if compiler.optimise and code.outcomes and all(converter(v) is v for v in code.outcomes):
         return code
-    if compiler.optimise and kind is Kind.STRING and not code.is_constant:
+    if compiler.optimise and converter in (read_string, read_number) and not code.is_constant:
         if code.kind is kind:
             return code
         first, later = compiler.program.share(code)
-        parts = {"a": first, "b": later, "string": str, "read": converter}
-        return Code(
-            compiler.program.expression("b if type(a) is string else read(b)", **parts), kind
-        )
-    if compiler.optimise and converter is read_number and code.kind is kind:
-        return code
+        py = functools.partial(compiler.program.expression, a=first, b=later, read=converter)
+        if converter is read_string:
+            return Code(py("b if type(a) is string else read(b)", string=str), kind)
+        return Code(py("b if type(a) in numbers else read(b)", numbers=NUMBER_TYPES), kind)
     return compiler.apply(converter, code, kind=kind)

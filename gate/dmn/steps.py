@@ -85,6 +85,8 @@ class Step:
         parts = {"v": python.name(self.variable), "step": self, "result": result}
         if result.nullable:
             template = "trail.cause = None\nv = result\nif v is None: why = explain(why, step)"
+            if isinstance(result.tree, ast.Name):  # It leaves no cause, so the reset can wait.
+                template = "v = result\nif v is None: trail.cause = None; why = explain(why, step)"
             body = program.statements(template, trail=trail, explain=_explain, **parts)
         else:
             body = program.statements("v = result", **parts)

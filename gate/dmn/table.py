@@ -84,6 +84,8 @@ class _TableCompiler:
         self._py = compiler.program.expression
         self._pending: dict[int, ast.expr] = {}
         """The assignments of the inputs that have not been placed yet, by column."""
+        self._deferred: dict[int, ast.expr] = {}
+        """Those that go with the one cell that tests them."""
         self._subjects = [self._subject(at, column) for at, column in enumerate(table.inputs)]
         self._policy = table.policy
         if table.policy is hit_policies.COUNT and table.dialect.counts_distinct:
@@ -99,6 +101,8 @@ class _TableCompiler:
             code = self._from_hits(self._indexed_hits(results), results)
         else:
             columns = range(len(self._subjects))
+            if self._policy is hit_policies.FIRST and compiler.optimise:
+                self._defer_inputs()
             matches = [self._matches(at, columns) for at in range(len(rows))]
             if self._policy is hit_policies.FIRST:
                 matches = [self._with_inputs(*pair) for pair in zip(rows, matches, strict=True)]
@@ -123,16 +127,18 @@ class _TableCompiler:
             self._pending[at] = first.tree
         return later
 
+    def _defer_inputs(self) -> None:
+        for at in list(self._pending):
+            testing = sum(bool(row.cells[at].tests) for row in self._table.rows)
+            if testing == 1 and not self._table.inputs[at].allowed.tests:
+                self._deferred[at] = self._pending.pop(at)
+
     def _with_inputs(self, row: Row, matches: ast.expr) -> ast.expr:
         """Rows are tried in order, so an input can wait for the first that tests it."""
-        assignments = []
-        for at, cell in enumerate(row.cells if self._compiler.optimise else ()):
+        for at, cell in reversed(list(enumerate(row.cells if self._compiler.optimise else ()))):
             if cell.tests and at in self._pending and not self._table.inputs[at].allowed.tests:
-                first = self._pending.pop(at)
-                assignments.append(
-                    self._py("a is b", a=first, b=self._subjects[at])
-                )  # Always true.
-        return every([*assignments, matches])
+                matches = self._compiler.program.starting_with(self._pending.pop(at), matches)
+        return matches
 
     def _guarded(self, code: Code) -> Code:
         if not self._table.dialect.checks_input_values:
@@ -149,12 +155,22 @@ class _TableCompiler:
     def _matches(self, row: int, columns: Iterable[int]) -> ast.expr:
         cells = self._table.rows[row].cells
         checks = []
+
+        def has_call(at: int) -> bool:
+            is_deferred = at in self._deferred
+            return _has_call(cells[at]) or (
+                is_deferred and _has_call(self._table.inputs[at].expression)
+            )
+
         # Plain comparisons go first, since they often spare the calls.
-        for at in sorted(columns, key=lambda at: _has_call(cells[at])):
+        for at in sorted(columns, key=has_call):
             column, subject = self._table.inputs[at], self._subjects[at]
             scope = self._scope.within({column.variable: subject} if column.variable else {})
             with located(f"row {row + 1}, {column.place}"):
-                checks.append(conditions.passes(self._compiler, cells[at], subject, scope))
+                check = conditions.passes(self._compiler, cells[at], subject, scope)
+            if cells[at].tests and at in self._deferred:
+                check = self._compiler.program.starting_with(self._deferred[at], check)
+            checks.append(check)
         return every(checks)
 
     def _result(self, results: Sequence[Node | None]) -> Code:

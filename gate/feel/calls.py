@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from gate.feel import nodes, runtime, temporal
-from gate.feel.causes import Cause
+from gate.feel.causes import Cause, unfit
 from gate.feel.functions import BUILTINS
 from gate.feel.functions.registry import Builtin, Signature
 from gate.feel.lexer import FeelError
-from gate.feel.patterns import PatternError
+from gate.feel.patterns import Pattern, PatternError
 from gate.feel.program import Code, dictionary, every, one_of
 from gate.feel.scope import Scope
 from gate.feel.values import Function, Kind, types_of
@@ -137,13 +137,19 @@ def _call_builtin(
     checks, later = [], []
     for position, argument in enumerate(positional):
         accepted = signatures[0].parameter_at(position).kinds
-        if accepted is None or (argument.kind in accepted and not argument.nullable):
+        if accepted is None or (
+            argument.kind in accepted and (Kind.NULL in accepted or not argument.nullable)
+        ):
             later.append(argument)
             continue
         first, again = program.share(argument)
-        checks.append(program.expression("type(a) in b", a=first, b=types_of(*accepted)))
+        template = "a is not None" if argument.kind in accepted else "type(a) in b"
+        checks.append(program.expression(template, a=first, b=types_of(*accepted)))
         later.append(again)
-    direct = program.call(body, *later[:arguments])
+    if isinstance(body, Pattern):
+        direct = _search(compiler, body, later[0])
+    else:
+        direct = program.call(body, *later[:arguments])
     if not checks:
         returns = signatures[0].returns
         return Code(direct, kind, nullable=returns is None or Kind.NULL in returns)
@@ -151,7 +157,26 @@ def _call_builtin(
         return Code(program.call(function, *positional), kind)
     fits = checks[0] if len(checks) == 1 else _all_evaluated(compiler, checks)
     general = program.call(function, *later)
+    for position, argument in enumerate(later):
+        # A missing field is common, and trying each form for it is slow.
+        if argument.nullable and not any(each.takes_null_at(position) for each in signatures):
+            template = "unfit(None) if a is None else general"
+            general = program.expression(template, unfit=unfit, a=argument, general=general)
     return Code(program.expression("a if c else b", a=direct, c=fits, b=general), kind)
+
+
+def _search(compiler: Compiler, pattern: Pattern, text: Code) -> ast.expr:
+    """Written out, since a call around the search would cost as much as the search."""
+    first, later = compiler.program.share(text)
+    return compiler.program.expression(
+        "(quick(b) if length(a) <= up_to else run('search', b)) is not None",
+        a=first,
+        b=later,
+        length=len,
+        quick=(pattern.quick or pattern.guarded).search,
+        up_to=pattern.quick_up_to,
+        run=pattern.run,
+    )
 
 
 def _all_evaluated(compiler: Compiler, checks: list[ast.expr]) -> ast.expr:

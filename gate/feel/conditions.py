@@ -98,6 +98,8 @@ def _names_subject(node: Node, subject: Code, scope: Scope) -> bool:
 def _one_test(compiler: Compiler, node: Node, subject: Code, scope: Scope) -> Code:
     code = compiler.value(node, scope.within({"?": subject}))
     if _names_subject(node, subject, scope) and not isinstance(node, _ABOUT_SUBJECT):
+        if compiler.optimise and code.kind is Kind.BOOLEAN:
+            return code
         return compiler.apply(comparison.any_true, compiler.list([code]), kind=Kind.BOOLEAN)
     return _satisfies(compiler, node, subject, code)
 
@@ -149,7 +151,8 @@ def _negated(compiler: Compiler, tests: nodes.UnaryTests, subject: Code, scope: 
         and all(v is None or type(v) is str for v in values)
     ):
         return compiler.program.expression("a not in b", a=subject, b=frozenset(values))
-    return is_exactly(compiler, test(compiler, tests, subject, scope), True)
+    results = (_one_test(compiler, each, subject, scope) for each in tests.tests)
+    return every([is_exactly(compiler, each, False) for each in results])
 
 
 def _among(compiler: Compiler, subject: Code, texts: list[str]) -> ast.expr:

@@ -90,7 +90,8 @@ def whole(number: Number) -> int | None:
 
 def parse(text: str) -> Number | None:
     """The number that a text plainly is, with the digits that were written."""
-    if _PLAIN.fullmatch(text) is None:
+    is_unsigned = text.replace(".", "", 1).isdigit() and text.isascii()  # Spares the pattern.
+    if not is_unsigned and _PLAIN.fullmatch(text) is None:
         return null(Cause.BAD_VALUE)
     return int(text) if len(text) < PRECISION and text.isdigit() else Decimal(text)
 

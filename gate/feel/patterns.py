@@ -8,7 +8,6 @@ import contextlib
 import functools
 import re
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,14 +60,6 @@ class Pattern:
                 continue  # The time-out also counts other threads' work, so some time may be left.
             except MemoryError:
                 raise LimitError from None
-
-    def matcher(self) -> Callable[[str], bool]:
-        up_to, search = self.quick_up_to, (self.quick or self.guarded).search
-
-        def matches(text: str) -> bool:
-            return (search(text) if len(text) <= up_to else self.run("search", text)) is not None
-
-        return matches
 
 
 @functools.lru_cache(maxsize=256)

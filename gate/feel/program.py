@@ -119,6 +119,12 @@ class Program:
         kept = self.fresh("t")
         return code.at(assigned(kept, code.tree)), code.at(name(kept))
 
+    def starting_with(self, assignment: Any, condition: ast.expr) -> ast.expr:
+        """The condition, after an assignment from `share`, which costs least as its first step."""
+        return _with_first(condition, assignment) or every(
+            [self.expression("a is b", a=assignment, b=name(assignment.target.id)), condition]
+        )
+
     def define(self, hint: str, parameters: Iterable[str], body: list[ast.stmt]) -> str:
         """Add a function, and give its name."""
         identifier = self.fresh(hint)
@@ -182,6 +188,28 @@ def every(conditions: Sequence[ast.expr]) -> ast.expr:
 
 def some(conditions: Sequence[ast.expr]) -> ast.expr:
     return _joined(ast.Or(), conditions, neutral=False)
+
+
+def relabelled(tree: ast.expr, label: Callable[[Value], int | None]) -> ast.expr | None:
+    """A choice among literals, with a label in place of each. None for any other tree."""
+    if isinstance(tree, ast.Constant) and (new := label(tree.value)) is not None:
+        return ast.Constant(new, **_PLACE)
+    if isinstance(tree, ast.IfExp):
+        body, otherwise = relabelled(tree.body, label), relabelled(tree.orelse, label)
+        return body and otherwise and ast.IfExp(tree.test, body, otherwise, **_PLACE)
+    return None
+
+
+def _with_first(tree: ast.expr, assignment: ast.NamedExpr) -> ast.expr | None:
+    """None unless the first thing that the tree evaluates is the assigned name."""
+    match tree:
+        case ast.Name(identifier) if identifier == assignment.target.id:
+            return assignment
+        case ast.BoolOp(operator, [head, *rest]) if first := _with_first(head, assignment):
+            return ast.BoolOp(operator, [first, *rest], **_PLACE)
+        case ast.Compare(head, operators, rest) if first := _with_first(head, assignment):
+            return ast.Compare(first, operators, rest, **_PLACE)
+    return None
 
 
 def _joined(operator: ast.boolop, conditions: Sequence[ast.expr], neutral: bool) -> ast.expr:

@@ -264,8 +264,17 @@ class Judge:
         needed = steps.closure(digit.step for digit in digits)
         variables = self._variables(steps.fields_of(needed))
         fields = [name(variable) for variable in variables]
-        body = steps.body_of(program, needed)
-        body += self._limit_check() + self._sum("code", list(map(self._code, digits)))
+        read = {need for step in needed for need in step.needs}
+        # A rule that only picks among literals can give its code at once.
+        direct = {
+            digit.step: tree
+            for digit in digits
+            if digit.step not in read
+            and (tree := python.relabelled(digit.step.result.tree, digit.code_of))
+        }
+        others = [step for step in needed if step not in direct]
+        body = steps.body_of(program, others) + self._limit_check() if others else []
+        body += self._sum("code", [direct.get(each.step) or self._code(each) for each in digits])
         body += program.statements("return code")
         key: ast.expr = fields[0]
         if len(fields) > 1:

@@ -40,7 +40,6 @@ class Memo:
             self._bytes += size
         self._misses += 1 if size <= _MAX_KEY_BYTES else _WEIGHT_OF_THE_UNKEPT
         if self._misses >= _MISSES_BEFORE_TRIAL:
-            self._misses = self._trial_lookups = self._trial_hits = 0
             self._set_look_up(self._on_trial)
         return code
 
@@ -51,10 +50,9 @@ class Memo:
         if self._trial_lookups >= _TRIAL_LOOKUPS:
             # Emptied either way, so that it follows values that drift.
             self._codes.clear()
-            self._bytes = self._misses = 0
-            self._set_look_up(
-                self._codes.get if self._trial_hits >= _WORTHWHILE_HITS else self._compute
-            )
+            is_worthwhile = self._trial_hits >= _WORTHWHILE_HITS
+            self._bytes = self._misses = self._trial_lookups = self._trial_hits = 0
+            self._set_look_up(self._codes.get if is_worthwhile else self._compute)
         return code
 
 

@@ -37,6 +37,9 @@ class Digit:
         keys = (each if isinstance(each, Cause) else identity(each) for each in self.results)
         return {key: place * self.weight for place, key in enumerate(keys, 1)}
 
+    def code_of(self, result: Value) -> int | None:
+        return self.codes().get(identity(result))
+
     def read(self, profile: int) -> Value:
         return self.results[profile // self.weight % (len(self.results) + 1) - 1]
 

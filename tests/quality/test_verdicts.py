@@ -240,6 +240,14 @@ def test_the_cache_gives_up_on_values_that_do_not_repeat_and_keeps_those_that_do
     assert len(computed(["x" * 10_000] * 2)) == 2
 
 
+def test_the_cache_steps_out_of_the_way_of_numbers():
+    look_up, compute = [], lambda _: 1
+    cache = memo.Memo(compute, look_up.append)
+    for number in range(2000):
+        assert look_up[-1](number) or cache.miss(number)
+    assert look_up[-1] is compute
+
+
 @pytest.fixture(scope="module")
 def both_ways(tmp_path_factory, servers):
     elements = [

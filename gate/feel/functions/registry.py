@@ -9,9 +9,12 @@ from typing import Any, TypeVar
 
 from gate.feel import temporal
 from gate.feel.causes import Cause, null, unfit
+from gate.feel.patterns import Pattern
 from gate.feel.values import KINDS, Kind, Value, kind_of
 
 Body = TypeVar("Body", bound=Callable[..., Any])
+Prepare = Callable[..., Callable[[Value], Value] | Pattern]
+"""Given the later arguments as constants, makes a function of the first, or a pattern to find."""
 _MISMATCH = object()
 
 
@@ -43,8 +46,7 @@ class Signature:
     returns: frozenset[Kind] | None
     example: tuple[str, str] | None
     """An expression, and one for the value that it gives."""
-    prepare: Callable[..., Callable[[Value], Value]] | None
-    """Given the later arguments as constants, makes a faster function of the first alone."""
+    prepare: Prepare | None
 
     def takes(self, count: int) -> bool:
         required = sum(not parameter.optional for parameter in self.parameters)
@@ -52,6 +54,9 @@ class Signature:
 
     def parameter_at(self, position: int) -> Parameter:
         return self.parameters[min(position, len(self.parameters) - 1)]
+
+    def takes_null_at(self, position: int) -> bool:
+        return self.parameter_at(position).fit(None) is not _MISMATCH
 
     def in_order(self, named: Mapping[str, Value]) -> tuple[Value, ...] | None:
         names = [parameter.name for parameter in self.parameters]
@@ -95,7 +100,7 @@ def builtin(
     gives: str,
     *,
     standard: bool = True,
-    prepare: Callable[..., Callable[[Value], Value]] | None = None,
+    prepare: Prepare | None = None,
 ) -> Callable[[Body], Body]:
     """Declare a built-in function, or a further form of one. Forms are tried in order.
 
@@ -113,7 +118,7 @@ def builtin(
 def describe(
     body: Callable[..., Value],
     example: tuple[str, str] | None = None,
-    prepare: Callable[..., Callable[[Value], Value]] | None = None,
+    prepare: Prepare | None = None,
 ) -> Signature:
     declared = inspect.signature(body)
     parameters = tuple(

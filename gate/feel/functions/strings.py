@@ -72,8 +72,8 @@ def ends_with(string: str, match: str) -> bool:
     return string.endswith(match)
 
 
-def _matcher(pattern: str, flags: str | None = None) -> Callable[[str], bool]:
-    return compile_pattern(pattern, flags or "").matcher()
+def _matcher(pattern: str, flags: str | None = None) -> Pattern:
+    return compile_pattern(pattern, flags or "")
 
 
 @builtin("matches", r'matches("2.5 GHz", "^\d+(\.\d+)? GHz$")', "true", prepare=_matcher)
