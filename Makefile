@@ -8,7 +8,7 @@ EVERYTHING := .venv/.everything
 CASE := $(or $(GATE_TEST_DATA),../shared)/case-study
 PACK ?= $(CASE)
 RECORDS ?= $(CASE)/aws-mini.jsonl
-BY_HAND ?= $(if $(filter $(CASE),$(PACK)),loadtest.case_study:hand_written)
+BY_HAND ?= $(if $(filter $(CASE),$(PACK)),loadtest.case_study:hand_written)$(if $(filter rules/servers,$(PACK)),loadtest.servers:hand_written)
 
 .PHONY: demo test setup kafka lint docs lock bench
 

@@ -31,27 +31,31 @@ def unique(record, number):
     return {field: changed(field, value) for field, value in record.items()}
 
 
+def ranks(model, decision, results):
+    """Looks up the texts that a table's first rows list."""
+    cells = model.findall(f"{{*}}decision[@name='{decision}']//{{*}}inputEntry/{{*}}text")
+    ranked = zip(cells, results, strict=False)
+    return {each: rank for cell, rank in ranked for each in re.findall('"(.*?)"', cell.text)}.get
+
+
+def below(text, limit):
+    try:
+        return float(text.split(" ", 1)[0]) < limit
+    except (AttributeError, ValueError):
+        return False
+
+
 def hand_written(folder):
     """A function from bytes to the route and every decision's result."""
     model = ElementTree.parse(folder / "dmn4dq-v7.dmn").getroot()
 
-    def lists(name):
-        cells = model.findall(f"{{*}}decision[@name='{name}']//{{*}}inputEntry/{{*}}text")
-        ranked = zip(cells, ("appropriate", "appropriate enough"), strict=False)
-        return {
-            each: rank for cell, rank in ranked for each in re.findall('"(.*?)"', cell.text)
-        }.get
-
-    location_rank, family_rank, system_rank = lists("BRDV02"), lists("BRDV08"), lists("BRDV11")
+    location_rank, family_rank, system_rank = (
+        ranks(model, name, ("appropriate", "appropriate enough"))
+        for name in ("BRDV02", "BRDV08", "BRDV11")
+    )
     is_speed = re.compile(r"\d+\.?\d* GHz").fullmatch
     is_size = re.compile(r"\d+\.?\d* GiB").fullmatch
     blank, loads = ("", " "), orjson.loads
-
-    def below(text, limit):
-        try:
-            return float(text.split(" ", 1)[0]) < limit
-        except (AttributeError, ValueError):
-            return False
 
     def judge(value):
         get = loads(value).get

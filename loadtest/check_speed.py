@@ -5,9 +5,10 @@ import collections
 import statistics
 import sys
 import time
+from pathlib import Path
 
 from gate import Gate
-from loadtest import case_study
+from loadtest import case_study, servers
 
 ROUNDS, RECORDS_PER_ROUND = 21, 20_000
 GOALS = {True: 1.5, False: 0.8}
@@ -20,8 +21,8 @@ def seconds(judge, values):
     return time.perf_counter() - started
 
 
-def compare(folder, repeats):
-    gate, by_hand = Gate.load(folder), case_study.hand_written(folder)
+def compare(folder, pack, rules, repeats):
+    gate, by_hand = Gate.load(pack), rules.hand_written(pack)
     values = list(case_study.records(folder, ROUNDS * RECORDS_PER_ROUND, repeats))
     ours, theirs = [], []
     for start in range(0, len(values), RECORDS_PER_ROUND):
@@ -37,12 +38,16 @@ def compare(folder, repeats):
     ratio = statistics.median(hand / own for own, hand in zip(ours, theirs, strict=True))
     own, hand = statistics.median(ours), statistics.median(theirs)
     label = "case-study records" if repeats else "no value repeats"
-    print(f"{label:18}  gate {own:.2f} µs  by hand {hand:.2f} µs  ratio {ratio:.2f}")
+    print(
+        f"{pack.name:10}  {label:18}  gate {own:.2f} µs  by hand {hand:.2f} µs  ratio {ratio:.2f}"
+    )
     return ratio >= GOALS[repeats]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     case_study.add_folder_argument(parser)
-    met = [compare(parser.parse_args().folder, repeats) for repeats in GOALS]
+    case = parser.parse_args().folder
+    packs = (case, case_study), (Path("rules/servers"), servers)
+    met = [compare(case, *pack, repeats) for pack in packs for repeats in GOALS]
     sys.exit(not all(met))

@@ -2,7 +2,6 @@
 
 import argparse
 import random
-import re
 import tempfile
 import time
 from pathlib import Path
@@ -10,15 +9,11 @@ from pathlib import Path
 from confluent_kafka import Consumer, TopicPartition
 
 from loadtest import case_study, faults
+from loadtest.run_speed import peak_megabytes
 from loadtest.scenarios import Numbers
 from tests.support.kafka import Kafka
 from tests.support.models import level_pack
 from tests.support.streams import RunningGate, send
-
-
-def peak_megabytes(gate):
-    status = Path(f"/proc/{gate.process.pid}/status").read_text()
-    return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) * 1024 / 1e6
 
 
 def memory(kafka, pack, topic, records, count):
@@ -29,8 +24,10 @@ def memory(kafka, pack, topic, records, count):
     with RunningGate(kafka.address, pack, topic) as gate:
         for done in (count // 10, count):
             gate.until_committed(done, 600)
-            print(f"{topic}: {peak_megabytes(gate):.0f} MB after {done:,} records", flush=True)
-        assert peak_megabytes(gate) < 250
+            print(
+                f"{topic}: {peak_megabytes(gate.process):.0f} MB after {done:,} records", flush=True
+            )
+        assert peak_megabytes(gate.process) < 250
     for deleted in kafka.admin.delete_topics([topic, f"{topic}.use", f"{topic}.events"]).values():
         deleted.result()
 

@@ -71,9 +71,9 @@ class Pipelines:
         python = installing.python_with(getattr(installing, module.upper()))
         return [python, "-m", f"loadtest.peers.{module}_pipeline", *where, work.by_hand, work.pack]
 
-    def run(self, name, delivery):
+    def run(self, name, delivery, warm_up=0.5):
         prefix = f"run-{uuid.uuid4().hex[:8]}"
-        warm_up = _JVM_WARM_UP_SECONDS if name == "Kafka Streams" else 0.5
+        warm_up = _JVM_WARM_UP_SECONDS if name == "Kafka Streams" else warm_up
         command = self.command(name, delivery, TOPIC, prefix)
         try:
             found = pace(self._kafka, command, prefix, self._count, warm_up, _SECONDS)

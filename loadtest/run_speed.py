@@ -5,6 +5,8 @@ import itertools
 import math
 import os
 import pickle
+import re
+import signal
 import statistics
 import subprocess
 import sys
@@ -73,12 +75,13 @@ def beside_the_loop(kafka, pack, answers, count, rounds, delivery="exactly-once"
 class Pace(NamedTuple):
     per_second: float
     per_cpu_second: float
+    megabytes: float
 
 
-def create_outputs(kafka, prefix):
+def create_outputs(kafka, prefix, partitions=PARTITIONS):
     for role in Outputs._fields:
-        kafka.create(f"{prefix}.{role}", PARTITIONS, {"retention.ms": "-1"})
-    kafka.create(f"{prefix}.state", PARTITIONS, {"cleanup.policy": "compact"})
+        kafka.create(f"{prefix}.{role}", partitions, {"retention.ms": "-1"})
+    kafka.create(f"{prefix}.state", partitions, {"cleanup.policy": "compact"})
 
 
 def forget(kafka, prefix):
@@ -92,15 +95,24 @@ def cpu_seconds(process):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def pace(kafka, command, prefix, count, warm_up=0, seconds=math.inf):
-    """By the group's offsets, from one commit to another, so start-up is left out."""
-    create_outputs(kafka, prefix)
+def peak_megabytes(process):
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) * 1024 / 1e6
+
+
+def pace(kafka, command, prefix, count, warm_up=0, seconds=math.inf, stops=False):
+    """By the group's offsets, from one commit to another, so start-up is left out.
+
+    With `stops` the pipeline ends in good order, and leaves no transaction open.
+    """
+    numbers = kafka.admin.list_topics(TOPIC).topics[TOPIC].partitions
+    create_outputs(kafka, prefix, len(numbers))
     config = {
         "bootstrap.servers": kafka.address,
         "group.id": f"gate.{prefix}",
         "isolation.level": "read_uncommitted",
     }
-    partitions = [TopicPartition(TOPIC, number) for number in range(PARTITIONS)]
+    partitions = [TopicPartition(TOPIC, number) for number in numbers]
     commits, done, began, heard = [], 0, None, time.monotonic()
     with (
         contextlib.closing(Consumer(config)) as watcher,
@@ -116,11 +128,12 @@ def pace(kafka, command, prefix, count, warm_up=0, seconds=math.inf):
                     done, heard = now, time.monotonic()
                     began = began or heard
                     commits += [(done, heard, cpu_seconds(process))] * (heard >= began + warm_up)
+            megabytes = peak_megabytes(process)
         finally:
-            process.kill()
+            process.send_signal(signal.SIGTERM if stops else signal.SIGKILL)
     assert len(commits) > 1, "the records ran out before it was warm"
     records, wall, cpu = (last - first for first, last in zip(commits[0], commits[-1], strict=True))
-    return Pace(records / wall, records / cpu)
+    return Pace(records / wall, records / cpu, megabytes)
 
 
 def records_per_second(kafka, command, prefix, count, keep=False):

@@ -12,9 +12,8 @@ import zlib
 from pathlib import Path
 
 from gate.demo import fleet
-from loadtest.footprint import peak_megabytes
 from loadtest.peers.installing import QUIX, python_with
-from loadtest.run_speed import PARTITIONS, TOPIC, records_per_second
+from loadtest.run_speed import PARTITIONS, TOPIC, peak_megabytes, records_per_second
 from tests.support.kafka import Kafka
 from tests.support.streams import GATE, RunningGate, send, stream
 
@@ -72,8 +71,11 @@ def million(readings_each):
         pack = fill(kafka, folder, 1_000_000, count)
         with RunningGate(kafka.address, pack, TOPIC) as gate:
             gate.until_committed(count, 3600)
-            print(f"{gate.metric('gate_state_entries'):,.0f} keys in {peak_megabytes(gate):.0f} MB")
-            assert peak_megabytes(gate) < 1500
+            print(
+                f"{gate.metric('gate_state_entries'):,.0f} keys in "
+                f"{peak_megabytes(gate.process):.0f} MB"
+            )
+            assert peak_megabytes(gate.process) < 1500
             assert gate.stop() == 0
         started = time.monotonic()
         with RunningGate(kafka.address, pack, TOPIC) as gate:
@@ -82,7 +84,7 @@ def million(readings_each):
             print(
                 f"back after {time.monotonic() - started:.0f} s, {restoring:.0f} s of it restoring"
             )
-            print(f"in {peak_megabytes(gate):.0f} MB")
+            print(f"in {peak_megabytes(gate.process):.0f} MB")
 
 
 if __name__ == "__main__":

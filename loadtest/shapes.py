@@ -10,7 +10,7 @@ from loadtest import case_study
 from tests.support.models import decision, level_pack, table, write_pack
 
 
-def _of_rules(folder, rules):
+def of_rules(folder, rules):
     """Each rule is an expression and the test that it must pass. Any failure discards."""
     names = [f"R{n}" for n in range(len(rules))]
     tables = [
@@ -35,7 +35,7 @@ def all_bad(case, _):
 
 
 def many_profiles(_, folder):
-    pack = _of_rules(folder, [(f"f{n}: number", "< 70") for n in range(14)])
+    pack = of_rules(folder, [(f"f{n}: number", "< 70") for n in range(14)])
     return pack, _drawn(lambda dice: {f"f{n}": dice.randrange(100) for n in range(14)})
 
 
@@ -51,7 +51,7 @@ def deep_records(_, folder):
             value = {"a": value, "beside": [1, 2]}
         return value
 
-    return _of_rules(folder, [(".".join("a" * 40), "< 95")]), _drawn(record)
+    return of_rules(folder, [(".".join("a" * 40), "< 95")]), _drawn(record)
 
 
 def dates_and_arithmetic(_, folder):
@@ -67,11 +67,11 @@ def dates_and_arithmetic(_, folder):
         amounts = {"price": price, "count": count, "total": round(price * count * 1.19, 2)}
         return dict(zip(("taken", "sent"), times, strict=True)) | {"due": day} | amounts
 
-    return _of_rules(folder, rules), _drawn(record)
+    return of_rules(folder, rules), _drawn(record)
 
 
 def many_tables(_, folder):
-    pack = _of_rules(folder, [(f"f{n}: number", "< 999") for n in range(200)])
+    pack = of_rules(folder, [(f"f{n}: number", "< 999") for n in range(200)])
     return pack, _drawn(lambda dice: {f"f{n}": dice.randrange(1000) for n in range(200)})
 
 

@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 from gate import Gate
+from gate.demo import fleet
 from loadtest import case_study
 from loadtest.shapes import SHAPES
 from tests.support.streams import GATE
@@ -40,6 +41,9 @@ def row(pack, records, scratch):
     ).strip()
     for command in (["check", pack], ["check", pack, "--report", scratch / "r.html"], ["profile"]):
         yield " and ".join(cost(*command, file) for file in files)
+    model, *_ = pack.glob("*.dmn")
+    # History is a pack's, so a model that reads it cannot be evaluated alone.
+    yield "" if pack == fleet.PACK else " and ".join(cost("eval", model, file) for file in files)
     yield cost("lint", pack)
 
 
@@ -55,9 +59,9 @@ def library(pack, file):
 def main(case, names):
     print(
         "| Shape | Records | `Gate.load` | `Gate.check` | `check` | `--report` | `profile` | "
-        "`lint` |"
+        "`eval` | `lint` |"
     )
-    print("|---" * 8 + "|")
+    print("|---" * 9 + "|")
     for name in names:
         with tempfile.TemporaryDirectory() as scratch:
             cells = row(*SHAPES[name](case, Path(scratch, "pack")), Path(scratch))

@@ -174,6 +174,10 @@ def _zen(node, own=None):
         case nodes.Call(nodes.Name("split"), [text, nodes.Literal(pattern)]):
             # Its separator is no pattern. Where that matters, the check of the results shows it.
             return f'split({_zen(text, own)}, "{pattern.removesuffix("+")}")'
+        case nodes.Call(nodes.Name("substring before"), [text, separator]):
+            return f"split({_zen(text, own)}, {_zen(separator)})[0]"
+        case nodes.Call(nodes.Name("number"), [text, nodes.Literal(None), nodes.Literal(".")]):
+            return f"number({_zen(text, own)})"
         case nodes.Call(nodes.Name(name), arguments, ()) if name in _ZEN_FUNCTIONS:
             return f"{name}({', '.join(_zen(each, own) for each in arguments)})"
     raise Untranslatable(f"no ZEN expression is known for {node.spelling()[:60]}")

@@ -55,20 +55,23 @@ def free_port():
 
 
 class Kafka(contextlib.AbstractContextManager):
-    """One node. `listeners` maps the names of further listeners to their protocols."""
+    """One node. `listeners` maps the names of further listeners to their protocols.
 
-    def __init__(self, port=None, listeners=None, settings=None):
+    `advertised` maps some of those names to the addresses that clients are told to use instead.
+    """
+
+    def __init__(self, port=None, listeners=None, settings=None, advertised=None):
         self._folder = Path(tempfile.mkdtemp(prefix="gate-kafka-"))
         self._process = None
         protocols = {"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT", **(listeners or {})}
         self.addresses = {name: f"127.0.0.1:{free_port()}" for name in protocols}
         self.address = self.addresses["PLAINTEXT"] = f"127.0.0.1:{port or free_port()}"
-        endpoints = ",".join(f"{name}://{address}" for name, address in self.addresses.items())
+        told = self.addresses | (advertised or {})
         properties = {
             "process.roles": "broker,controller",
             "node.id": 1,
-            "listeners": endpoints,
-            "advertised.listeners": endpoints,
+            "listeners": ",".join(map("://".join, self.addresses.items())),
+            "advertised.listeners": ",".join(map("://".join, told.items())),
             "listener.security.protocol.map": ",".join(map(":".join, protocols.items())),
             "controller.listener.names": "CONTROLLER",
             "controller.quorum.bootstrap.servers": self.addresses["CONTROLLER"],
