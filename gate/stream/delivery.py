@@ -1,9 +1,9 @@
 """Writing a batch and committing its offsets, together or in that order."""
 
-import functools
+import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, wait
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
@@ -25,6 +25,7 @@ REFUSALS = {
 """Errors that trying again will not cure, and what will."""
 
 _FLUSH_SECONDS = 0.5
+_HANG_SECONDS = 2 * REQUEST_SECONDS
 _NO_SUCH_PLACE = (
     KafkaError.UNKNOWN_TOPIC_OR_PART,
     KafkaError._UNKNOWN_TOPIC,
@@ -49,6 +50,35 @@ class RolledBack(Exception):
         return self._topic or next((each for each in candidates if f" {each} [" in str(self)), None)
 
 
+class _Errand:
+    """A transaction's call, in a thread that can be left behind.
+
+    When a coordinator's broker leaves the cluster, librdkafka can ignore the call's time-out and
+    wait for ever. The next producer with the same transactional id fences what is left.
+    """
+
+    def __init__(self, call: Callable[[], object]) -> None:
+        self._outcome: Future[object] = Future()
+        self._deadline = time.monotonic() + _HANG_SECONDS
+        threading.Thread(target=self._run, args=(call,), daemon=True).start()
+
+    def wait(self) -> None:
+        wait([self._outcome], max(0, self._deadline - time.monotonic()))
+
+    def finish(self) -> None:
+        self.wait()
+        if not self._outcome.done():
+            reason = "the client hangs in a transaction"
+            raise KafkaException(KafkaError(KafkaError._TIMED_OUT, reason, fatal=True))
+        self._outcome.result()
+
+    def _run(self, call: Callable[[], object]) -> None:
+        try:
+            self._outcome.set_result(call())
+        except Exception as error:
+            self._outcome.set_exception(error)
+
+
 class Sender:
     """A KafkaException from here leaves the outcome open: start over with new clients."""
 
@@ -61,8 +91,7 @@ class Sender:
     ) -> None:
         self._is_transactional = transactional_id is not None
         self._failures: list[tuple[KafkaError, str | None]] = []
-        self._helper = ThreadPoolExecutor(1)
-        self._confirming: Future[None] | None = None
+        self._confirming: _Errand | None = None
         callbacks: Config = {"error_cb": on_error} if on_error else {}
         if not self._is_transactional:
             # A report costs a call for each message. A transaction fails by itself without one.
@@ -75,7 +104,7 @@ class Sender:
     def start(self) -> None:
         """Settles whatever an earlier worker with this transactional id left open."""
         if self._is_transactional:
-            self.producer.init_transactions(REQUEST_SECONDS)
+            _Errand(lambda: self.producer.init_transactions(REQUEST_SECONDS)).finish()
 
     def learn(self, topics: Iterable[str]) -> None:
         """Left alone, the client takes up to a second to ask about a topic that is new to it."""
@@ -89,35 +118,32 @@ class Sender:
         positions: Mapping[Partition, int] | None = None,
         meanwhile: Callable[[], None] | None = None,
     ) -> None:
-        """`meanwhile` runs while the brokers are awaited. It must not raise."""
+        """`meanwhile` runs while a transaction is awaited. It must not raise."""
         offsets = [TopicPartition(*place, offset) for place, offset in (positions or {}).items()]
         self._failures.clear()
         try:
-            if self._is_transactional:
-                self.producer.begin_transaction()
-                # Its generation fences a worker that has lost these partitions.
-                group = consumer and consumer.consumer_group_metadata()
-                confirm = functools.partial(self._commit_transaction, offsets, group)
-            else:
-                confirm = functools.partial(self._flush_then_commit, offsets, consumer)
+            if not self._is_transactional:
+                write(self._produce)
+                self._flush_then_commit(offsets, consumer)
+                return
+            self.producer.begin_transaction()
+            # Its generation fences a worker that has lost these partitions.
+            group = consumer and consumer.consumer_group_metadata()
             # An error raised here does not fail the transaction, so nothing may swallow it.
             write(self._produce)
-            if meanwhile and self._is_transactional:
-                self._confirming = self._helper.submit(confirm)
+            self._confirming = _Errand(lambda: self._commit_transaction(offsets, group))
+            if meanwhile:
                 meanwhile()
-                self._confirming.result()
-            else:
-                confirm()
+            self._confirming.finish()
         except KafkaException as failure:
             self._roll_back(failure)
 
     def wait(self) -> None:
         """Until no commit is under way, whatever its outcome."""
         if self._confirming:
-            self._confirming.exception()
+            self._confirming.wait()
 
     def close(self) -> None:
-        self._helper.shutdown()
         self.producer.purge()
 
     def _commit_transaction(self, offsets: list[TopicPartition], group: object) -> None:
@@ -143,7 +169,7 @@ class Sender:
             raise failure
         if self._is_transactional:
             try:
-                self.producer.abort_transaction(REQUEST_SECONDS)
+                _Errand(lambda: self.producer.abort_transaction(REQUEST_SECONDS)).finish()
             except KafkaException:
                 # A broker will not abort what it refused to begin, and the refusal is the news.
                 if error.code() not in REFUSALS:
