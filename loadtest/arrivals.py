@@ -30,7 +30,9 @@ def _quantile(counts, share):
 
 def offer(cluster, work, topic, prefix, partitions, rate, seconds):
     """The pipeline has been started, and its topics exist. The load ends by itself."""
-    producer = cluster.producer(None, {"linger.ms": 1, "queue.buffering.max.messages": 1_000_000})
+    # A request holds one partition's records, and too many requests would swamp the broker.
+    linger = max(1, partitions // 4)
+    producer = cluster.producer(None, {"linger.ms": linger, "queue.buffering.max.messages": 10**6})
     with contextlib.closing(
         cluster.consumer(f"gate.{prefix}.reader", **{"fetch.wait.max.ms": 10})
     ) as reader:

@@ -15,8 +15,8 @@ from pathlib import Path
 
 from confluent_kafka import Message, TopicPartition
 
+from gate.stream.batch import MAX_BATCH
 from gate.stream.clients import Cluster
-from gate.stream.pipeline import MAX_BATCH
 
 
 def main(bootstrap, topic, prefix, delivery, path):

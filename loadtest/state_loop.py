@@ -12,8 +12,8 @@ import uuid
 import orjson
 from confluent_kafka import TopicPartition
 
+from gate.stream.batch import MAX_BATCH
 from gate.stream.clients import Cluster
-from gate.stream.pipeline import MAX_BATCH
 
 QUALITY = "dq.quality", b'{"assessment":"good","dimensions":{},"defects":[],"rules":"0123456789ab"}'
 

@@ -22,6 +22,13 @@ _COLUMNS = ("offsets", "keys", "values", "timestamps", "headers", "verdicts", "s
 _SLICE = 64
 _JUDGING_SECONDS = 1.0
 
+MAX_BATCH = 25_000
+_FIRST_BATCH = 1000
+_BATCH_MEMORY = 100 * 10**6
+# Bytes of memory, as measured on a backlog. Every byte of a record is also held three times.
+_PER_RECORD, _PER_HEADER, _PER_EVENT = 1500, 700, 2000
+_WEIGHED = 100
+
 
 @dataclass
 class Run:
@@ -54,6 +61,13 @@ class Run:
 
         return replace(self, **{name: pick(getattr(self, name)) for name in _COLUMNS})
 
+    def memory_for(self, at: int) -> int:
+        """Roughly what this record takes until it is committed."""
+        headers = [value for _, value in self.headers[at] or ()]
+        size = sum(map(len, filter(None, (self.keys[at], self.values[at], *headers))))
+        events = len(self.verdicts[at].defects)
+        return _PER_RECORD + 3 * size + _PER_HEADER * len(headers) + _PER_EVENT * events
+
     def keep_first(self, count: int) -> None:
         for name in _COLUMNS:
             del getattr(self, name)[count:]
@@ -85,6 +99,7 @@ class Batch:
         self.runs = runs_of(messages, one_topic=one_topic)
         self.starts = {run.place: run.offsets[0] for run in self.runs}
         self.abort_reason: str | None = None
+        self.is_full = False
         self._read_up_to = self.ends
 
     @property
@@ -114,6 +129,30 @@ class Batch:
                 run.keep_first(cause[0] + 1)
                 self.abort_reason = cause[1]
                 del self.runs[count:]
+
+
+class BatchLimit:
+    """Large batches spread the cost of a commit, as far as memory allows.
+
+    Smaller ones get past a slow broker, and close in on a record that is refused.
+    """
+
+    records = _FIRST_BATCH
+
+    def grow_after(self, batch: Batch) -> None:
+        """The next records are taken to be like these."""
+        if batch.is_full or batch.size >= _FIRST_BATCH:
+            stride = batch.size // _WEIGHED + 1
+            sample = [
+                run.memory_for(at)
+                for run in batch.runs
+                for at in range(0, len(run.offsets), stride)
+            ]
+            fitting = _BATCH_MEMORY * len(sample) // sum(sample)
+            self.records = max(1, min(MAX_BATCH, fitting, self.records * 4))
+
+    def shrink_below(self, records: int) -> None:
+        self.records = max(1, records // 8)
 
 
 def runs_of(messages: list[Message], *, one_topic: bool) -> list[Run]:

@@ -39,6 +39,7 @@ _EVERY_CLIENT: Config = {
 _CONSUMER: Config = {
     # These bound the worker's memory. A fetch is counted compressed, and is unpacked whole.
     "queued.max.messages.kbytes": 16 * 1024,
+    "queued.min.messages": 40_000,  # The bytes above are those of values alone.
     "fetch.max.bytes": _FETCH_BYTES,
     "message.max.bytes": _FETCH_BYTES,
     "receive.message.max.bytes": 2**31 - 1,
@@ -48,6 +49,7 @@ _CONSUMER: Config = {
     "isolation.level": "read_committed",
     "auto.offset.reset": "earliest",
     "enable.auto.commit": False,
+    "enable.auto.offset.store": False,
 }
 _CLASSIC_GROUP: Config = {
     "partition.assignment.strategy": "cooperative-sticky",

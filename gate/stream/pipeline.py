@@ -14,7 +14,7 @@ from gate.quality.abort import AbortWatch
 from gate.quality.totals import count_profiles
 from gate.quality.verdict import Profile
 from gate.records.faults import Fault
-from gate.stream.batch import Batch, Partition, Run
+from gate.stream.batch import Batch, BatchLimit, Partition, Run
 from gate.stream.delivery import RolledBack
 from gate.stream.link import Link
 from gate.stream.rules import Rules
@@ -23,22 +23,9 @@ from gate.stream.silence import Changes, SilenceWatch
 from gate.stream.status import SharedStatus
 from gate.stream.writer import Produce
 
-MAX_BATCH = 10_000
 _REGISTRY_RETRY_SECONDS = 1.0
 
 log = logging.getLogger("gate")
-
-
-class BatchLimit:
-    """Smaller batches get past a slow broker, and close in on a record that is refused."""
-
-    records = MAX_BATCH
-
-    def grow(self) -> None:
-        self.records = min(MAX_BATCH, self.records * 2)
-
-    def shrink_below(self, records: int) -> None:
-        self.records = max(1, records // 8)
 
 
 class Pipeline:
@@ -69,6 +56,7 @@ class Pipeline:
         if not messages or self._is_halted():
             return None
         batch = Batch(messages, one_topic=len(self._settings.inputs) == 1)
+        batch.is_full = len(messages) == self._limit.records
         if self._link.states:  # Then nothing is read ahead, so no transaction is open.
             self._link.make_room(batch.starts)
         try:
@@ -115,9 +103,7 @@ class Pipeline:
                 ahead.set_exception(error)
 
         # State has room for one uncommitted batch.
-        reads_ahead = (
-            may_read_ahead and batch.size == MAX_BATCH and not (batch.abort_reason or link.states)
-        )
+        reads_ahead = may_read_ahead and batch.is_full and not (batch.abort_reason or link.states)
         try:
             link.sender.commit(
                 write, link.reader.consumer, batch.ends, read_ahead if reads_ahead else None
@@ -135,7 +121,7 @@ class Pipeline:
             raise GateError(
                 f"the pack stopped the gate at {batch.runs[-1].where(-1)}: {batch.abort_reason}"
             )
-        self._limit.grow()
+        self._limit.grow_after(batch)
         return ahead.result() if ahead.done() else None
 
     def between_batches(self, is_ready: bool) -> None:

@@ -13,10 +13,11 @@ from gate.errors import GateError
 from gate.quality import Gate
 from gate.quality.settings import Severity
 from gate.quality.totals import KindTotals
+from gate.stream.batch import MAX_BATCH, BatchLimit
 from gate.stream.clients import describe
 from gate.stream.delivery import RolledBack
 from gate.stream.link import Link
-from gate.stream.pipeline import MAX_BATCH, BatchLimit, Pipeline
+from gate.stream.pipeline import Pipeline
 from gate.stream.rules import FileWatch, Load, Rules
 from gate.stream.settings import RunSettings
 from gate.stream.status import SharedStatus
