@@ -37,9 +37,9 @@ def evaluate(
     source, failed = options.open(name), False
     decode = Wire(None, options.schemas(name)).decode
     for chunk in source.chunks(Wanted()):
+        lines = []
         for place, value in zip(chunk.places, chunk.values, strict=True):
             inputs, results = decode(value) if isinstance(value, bytes) else value, None
-            where = source.where(chunk.partition, place)
             if isinstance(inputs, dict):
                 results = (
                     {decision: model.decide(decision, inputs)}
@@ -47,12 +47,14 @@ def evaluate(
                     else model.evaluate(inputs)
                 )
                 for each, cause in model.causes(inputs).items() if why else ():
+                    where = source.where(chunk.partition, place)
                     print(f'{where}: "{each}" is null: {cause.explanation}', file=sys.stderr)
             else:
                 fault = inputs if isinstance(inputs, Fault) else Fault.NOT_AN_OBJECT
-                warn(f"{source.name}, {where}: {fault.explanation}")
+                warn(f"{source.name}, {source.where(chunk.partition, place)}: {fault.explanation}")
                 failed = True
-            sys.stdout.buffer.write(to_json(results) + b"\n")
+            lines.append(to_json(results) + b"\n")
+        sys.stdout.buffer.write(b"".join(lines))
         sys.stdout.flush()  # Whoever feeds us may wait for the answer.
     warn(*source.notes)
     raise typer.Exit(int(failed))

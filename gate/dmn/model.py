@@ -29,6 +29,7 @@ class Model:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._decisions = graph.decisions
+        self._names = [step.name for step in self._decisions]
         self._by_name = {
             s.name: s for s in graph.steps.values() if s.element.kind == reader.SERVICE
         }
@@ -39,7 +40,7 @@ class Model:
 
     @property
     def decisions(self) -> list[str]:
-        return [step.name for step in self._decisions]
+        return list(self._names)
 
     @property
     def problems(self) -> list[Problem]:
@@ -53,7 +54,7 @@ class Model:
 
     def evaluate(self, inputs: Inputs) -> dict[str, Value]:
         """Every decision's result, by name."""
-        return dict(zip(self.decisions, self._everything(inputs)[0], strict=True))
+        return dict(zip(self._names, self._everything(inputs)[0], strict=True))
 
     def causes(self, inputs: Inputs) -> dict[str, Cause]:
         """Why each decision that gives null does so."""

@@ -91,6 +91,7 @@ _TEXT: dict[Kind, Callable[[Any], str]] = {
     Kind.MONTHS: iso8601.months_text,
     Kind.FUNCTION: lambda _: "function",
 }
+_AS_JSON = frozenset({type(None), bool, str})
 _JSON = msgspec.json.Encoder()
 
 
@@ -177,9 +178,9 @@ def to_json(value: Value) -> bytes:
 
 
 def _jsonable(value: Value, depth: int) -> object:
-    kind = kind_of(value)
-    if kind in (Kind.NULL, Kind.BOOLEAN, Kind.STRING):
+    if type(value) in _AS_JSON or (type(value) is int and value.bit_length() < 64):
         return value
+    kind = kind_of(value)
     if kind is Kind.NUMBER:
         return msgspec.Raw(numbers.to_text(value).encode())
     if depth > MAX_NESTING:
@@ -187,7 +188,10 @@ def _jsonable(value: Value, depth: int) -> object:
     if kind is Kind.LIST:
         return [_jsonable(item, depth + 1) for item in value]
     if kind is Kind.CONTEXT:
-        return {key: _jsonable(item, depth + 1) for key, item in value.items()}
+        return {
+            key: item if type(item) in _AS_JSON else _jsonable(item, depth + 1)
+            for key, item in value.items()
+        }
     return to_text(value)
 
 
