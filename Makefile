@@ -7,7 +7,7 @@ EVERYTHING := .venv/.everything
 # For another pack: make bench PACK=folder RECORDS=file.jsonl
 CASE := $(or $(GATE_TEST_DATA),../shared)/case-study
 PACK ?= $(CASE)
-RECORDS ?= $(CASE)/aws-mini.jsonl
+RECORDS ?= $(if $(filter $(CASE) rules/servers,$(PACK)),$(CASE)/aws-mini.jsonl)
 BY_HAND ?= $(if $(filter $(CASE),$(PACK)),loadtest.case_study:hand_written)$(if $(filter rules/servers,$(PACK)),loadtest.servers:hand_written)
 
 .PHONY: demo test setup kafka lint docs lock bench

@@ -43,8 +43,17 @@ def offer(cluster, work, topic, prefix, partitions, rate, seconds):
             value = work.value(number // partitions, number)
             producer.produce(topic, value, b"%d" % number, number % partitions, timestamp=due)
 
+        latest = {}
+
         def arrived():
-            return [each for each in reader.consume(10_000, 0.001) if not each.error()]
+            """Each record once, since a repeat must not make up for one that is late."""
+            fresh = []
+            for each in reader.consume(10_000, 0.001):
+                place = each.topic(), each.partition()
+                if not each.error() and (number := int(each.key())) > latest.get(place, -1):
+                    latest[place] = number
+                    fresh.append(each)
+            return fresh
 
         for number in range(partitions):
             send(number, int(time.time() * 1000))

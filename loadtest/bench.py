@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import statistics
 import subprocess
-import sys
 import tempfile
 import uuid
 from pathlib import Path
@@ -45,10 +44,10 @@ def latency(kafka, pipelines, work, rounds):
             yield Row(f"the loop, {delivery}", f"p{share * 100:g} in ms", goal, True, pairs)
 
 
-def rows(given, scratch):
-    work, jvm = workload.Workload(given.pack, given.records, given.by_hand), {}
+def rows(given, work, scratch):
+    jvm = {}
     if "engines" in given.only:
-        for row in engines.compare(work, scratch, 2 * given.rounds + 1):
+        for row in engines.compare(work, scratch, given.rounds):
             if row.peer in ENGINES and row.pairs and not row.note:
                 jvm[row.peer] = statistics.median(row.ratios)
             yield row
@@ -63,23 +62,39 @@ def rows(given, scratch):
 
 
 def main(given):
-    misses = 0
+    work = workload.Workload(given.pack, given.records, given.by_hand)
+    misses = empty = 0
     print(HEADINGS)
     with tempfile.TemporaryDirectory() as scratch:
-        for row in rows(given, Path(scratch)):
+        for row in rows(given, work, Path(scratch)):
             print(row, flush=True)
             misses += row.misses
-    print(f"\nA ratio over 1 favours the gate. Goals missed, in bold: {misses}.")
+            empty += not row.pairs
+    print(
+        f"\nA ratio over 1 favours the gate. Goals missed, in bold: {misses}. Not measured: "
+        f"{empty}."
+    )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     workload.add_arguments(parser)
-    parser.add_argument("--by-hand", metavar="MODULE:FUNCTION", help="the pack's rules in Python")
+    parser.add_argument(
+        "--by-hand",
+        metavar="MODULE:FUNCTION",
+        help="given the pack's path, makes a function from bytes to a tuple of route and results",
+    )
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--count", type=int, default=1_500_000, help="records on the input topic")
+    parser.add_argument(
+        "--rounds", type=workload.positive, default=3, help="pairs of runs; default: 3"
+    )
+    parser.add_argument(
+        "--count",
+        type=workload.positive,
+        default=1_500_000,
+        help="records on the input topic; default: 1500000",
+    )
     try:
         main(parser.parse_args())
-    except (GateError, OSError) as error:
-        sys.exit(str(error))
+    except (GateError, OSError, AssertionError) as error:
+        parser.exit(2, f"{error}\n")

@@ -9,10 +9,12 @@ import contextlib
 import itertools
 import json
 import re
+import statistics
 import subprocess
 import tempfile
 import time
 
+from gate import UsageError
 from loadtest.peers import by_hand, installing, models
 from loadtest.table import Row, Unavailable
 from loadtest.workload import CHECKED
@@ -24,9 +26,12 @@ _RECORDS, _ROUND_SECONDS = 100_000, 1
 
 def java_arguments(engine, work, scratch):
     model = work.model
-    if engine == "Drools" and models.is_camundas(model):
-        model = scratch / "standard.dmn"
-        model.write_text(models.standard_dmn(work.model, work.gate.fields), "utf-8")
+    with contextlib.suppress(models.Untranslatable):
+        if engine == "Drools":
+            translated = models.standard_dmn(model, work.gate.fields)
+        else:
+            translated = models.for_camunda(model)
+        (model := scratch / f"{engine}.dmn").write_text(translated, "utf-8")
     return [engine, model, json.dumps(work.decisions)]
 
 
@@ -39,9 +44,16 @@ def _command(name, work, scratch):
     return [python, "-m", "loadtest.peers.zen_judge", graph, json.dumps(work.decisions)]
 
 
+def _difference(work, ours, theirs):
+    name, own, other = next(
+        each for each in zip(work.decisions, ours, theirs, strict=True) if each[1] != each[2]
+    )
+    return f"{name} is {json.dumps(other)} and not {json.dumps(own)}"
+
+
 @contextlib.contextmanager
 def _process(name, work, scratch):
-    """Gives a timer, and how many of the checked records got other results than the gate's."""
+    """Gives a timer, and a difference for each checked record that got other results."""
     command = [*_command(name, work, scratch), scratch / "records.jsonl"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
     with (
@@ -62,7 +74,8 @@ def _process(name, work, scratch):
 
         try:
             print(CHECKED, file=peer.stdin)
-            yield timer, sum(reply() != own for own in work.results(CHECKED))
+            pairs = [(own, reply()) for own in work.results(CHECKED)]
+            yield timer, [_difference(work, *pair) for pair in pairs if pair[0] != pair[1]]
         finally:
             peer.kill()
 
@@ -84,9 +97,13 @@ def hand_written(work):
     """They are taken to agree if the first of their results is the route, and they part the
     records into the same groups as the gate's results do."""
     if not work.by_hand:
-        raise Unavailable("give --by-hand")
-    judge = by_hand.rules(work.by_hand, work.pack)
-    pairs = {(judge(line), v.profile) for line, v in zip(work.lines, work.verdicts, strict=True)}
+        raise Unavailable("give BY_HAND, or --by-hand")
+    try:
+        judge = by_hand.rules(work.by_hand, work.pack)
+        answers = [(*judge(line),) for line in work.lines]
+        pairs = set(zip(answers, (each.profile for each in work.verdicts), strict=True))
+    except Exception as error:
+        raise UsageError(f"--by-hand {work.by_hand}: {error!r}; see --help") from None
     theirs, ours = map(set, zip(*pairs, strict=True))
     if not len(pairs) == len(theirs) == len(ours) or any(a[0] != b.route for a, b in pairs):
         raise Unavailable("the rules by hand disagree with the pack")
@@ -104,8 +121,10 @@ def compare(work, scratch, rounds):
                 theirs = _timer(hand_written(work), values)
             else:
                 theirs, differing = stack.enter_context(_process(name, work, scratch))
-                row.note = f"other results for {differing} of {CHECKED}" if differing else ""
-                if differing > CHECKED / 2:
+                if differing:
+                    commonest = statistics.mode(differing)
+                    row.note = f"{len(differing)} of {CHECKED} differ; most often {commonest}"
+                if len(differing) > CHECKED / 2:
                     raise Unavailable(row.note)
             ours(1), theirs(WARM_UP_SECONDS.get(name, 1))
             row.pairs = [(ours(_ROUND_SECONDS), theirs(_ROUND_SECONDS)) for _ in range(rounds)]

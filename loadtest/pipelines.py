@@ -24,7 +24,20 @@ PEERS = (
     ("Kafka Streams", EXACTLY, 5),
     ("Faust", AT_LEAST, 20),
 )
-_SECONDS, _JVM_WARM_UP_SECONDS, _COMPARED = 4, 25, 5000
+_SECONDS, _JVM_WARM_UP_SECONDS, _COMPARED = 4, 25, 1500
+
+
+def _gist(event):
+    return [event[name] for name in ("id", "rule", "result", "action", "message", "profile")]
+
+
+def _written(messages):
+    for each in messages:
+        if headers := dict(each.headers() or ()):
+            offset = json.loads(headers["dq.source"])["offset"]
+            yield offset, each.key(), each.value(), headers["dq.quality"]
+        elif (event := json.loads(each.value()))["type"] == "defect":
+            yield event["offset"], each.key(), _gist(event)
 
 
 class Pipelines:
@@ -77,41 +90,24 @@ class Pipelines:
         command = self.command(name, delivery, TOPIC, prefix)
         try:
             found = pace(self._kafka, command, prefix, self._count, warm_up, _SECONDS)
-            if name != "the gate":
-                self._check(prefix)
+            for partition, end in enumerate(found.ends):
+                self._check(prefix, partition, min(end, _COMPARED))
             return found
         finally:
             forget(self._kafka, prefix)
 
-    def _check(self, prefix):
-        """The start of each output holds what the gate writes for those records."""
-        answers, seen = self._answers, set()
-        for role in Outputs._fields:
-            messages = stream(self._kafka.address, f"{prefix}.{role}")
-            for each in itertools.islice(messages, _COMPARED):
-                headers = dict(each.headers() or ())
-                place = json.loads(headers.get("dq.source") or each.value())
-                if place.get("type") == "tally":
-                    continue
-                line = place["offset"]
-                answer, number = (
-                    answers[line % len(answers)],
-                    line * PARTITIONS + place["partition"],
-                )
-                if role == "events":
-                    is_right = each.value().decode().startswith(tuple(answer["events"]))
-                else:
-                    written = role, headers["dq.quality"].decode(), each.value()
-                    is_right = written == (
-                        answer["route"],
-                        answer["header"],
-                        self._work.value(line, number),
-                    )
-                assert is_right and each.key() == b"%d" % number, "it writes other messages"
-                seen.add(role)
-        first = answers[:100]
-        wanted = {a["route"] for a in first} | {"events" for a in first if a["events"]}
-        assert wanted <= seen, "it leaves an output empty"
+    def _check(self, prefix, partition, end):
+        """For the offsets before `end`, each output has the gate's messages, once and in order."""
+        due = {role: [] for role in Outputs._fields}
+        for offset, answer in zip(range(end), itertools.cycle(self._answers)):
+            key = b"%d" % (number := offset * PARTITIONS + partition)
+            value, header = self._work.value(offset, number), answer["header"].encode()
+            due[answer["route"]].append((offset, key, value, header))
+            due["events"] += [(offset, key, _gist(json.loads(e + "}"))) for e in answer["events"]]
+        for role, wanted in due.items():
+            written = _written(stream(self._kafka.address, f"{prefix}.{role}", [partition]))
+            first = itertools.takewhile(lambda each: each[0] < end, written)
+            assert list(first) == wanted, f"it writes other messages to {role}"
 
     def compare(self, rounds):
         self.run("the gate", EXACTLY)  # It warms the broker.
@@ -120,9 +116,12 @@ class Pipelines:
             own = EXACTLY if name == "the gate" else delivery
             rates = Row(f"{label}, {delivery}", "records a second", goal)
             costs = Row("the same", "records a CPU-second")
-            with rates.attempt(models.Untranslatable, AssertionError):
-                for _ in range(rounds):
-                    theirs, ours = self.run(name, delivery), self.run("the gate", own)
-                    rates.pairs.append((ours.per_second, theirs.per_second))
-                    costs.pairs.append((ours.per_cpu_second, theirs.per_cpu_second))
+            for _ in range(rounds):
+                with rates.attempt(models.Untranslatable, *[AssertionError] * (name != "the gate")):
+                    theirs = self.run(name, delivery)
+                if rates.note:
+                    break
+                ours = self.run("the gate", own)
+                rates.pairs.append((ours.per_second, theirs.per_second))
+                costs.pairs.append((ours.per_cpu_second, theirs.per_cpu_second))
             yield from (rates, costs) if rates.pairs else (rates,)

@@ -76,6 +76,8 @@ class Pace(NamedTuple):
     per_second: float
     per_cpu_second: float
     megabytes: float
+    ends: list[int]
+    """The committed offset of each partition."""
 
 
 def create_outputs(kafka, prefix, partitions=PARTITIONS):
@@ -112,7 +114,7 @@ def pace(kafka, command, prefix, count, warm_up=0, seconds=math.inf, stops=False
         "group.id": f"gate.{prefix}",
         "isolation.level": "read_uncommitted",
     }
-    partitions = [TopicPartition(TOPIC, number) for number in numbers]
+    partitions = [TopicPartition(TOPIC, number) for number in sorted(numbers)]
     commits, done, began, heard = [], 0, None, time.monotonic()
     with (
         contextlib.closing(Consumer(config)) as watcher,
@@ -123,17 +125,17 @@ def pace(kafka, command, prefix, count, warm_up=0, seconds=math.inf, stops=False
                 assert process.poll() is None, "it ended by itself"
                 assert time.monotonic() < heard + 90, "it commits nothing"
                 time.sleep(0.025)
-                now = sum(max(0, each.offset) for each in committed(watcher, partitions))
-                if now > done:
+                ends = [max(0, each.offset) for each in committed(watcher, partitions)]
+                if (now := sum(ends)) > done:
                     done, heard = now, time.monotonic()
                     began = began or heard
                     commits += [(done, heard, cpu_seconds(process))] * (heard >= began + warm_up)
             megabytes = peak_megabytes(process)
         finally:
             process.send_signal(signal.SIGTERM if stops else signal.SIGKILL)
-    assert len(commits) > 1, "the records ran out before it was warm"
+    assert len(commits) > 1, "the records ran out before it was warm; give it more"
     records, wall, cpu = (last - first for first, last in zip(commits[0], commits[-1], strict=True))
-    return Pace(records / wall, records / cpu, megabytes)
+    return Pace(records / wall, records / cpu, megabytes, ends)
 
 
 def records_per_second(kafka, command, prefix, count, keep=False):

@@ -1,9 +1,11 @@
 """Whether a cluster and some workers keep up with a pack at a rate. It deletes its own topics."""
 
 import argparse
+import signal
 import subprocess
 import sys
 import uuid
+from concurrent.futures import wait
 from pathlib import Path
 
 from confluent_kafka.admin import NewTopic
@@ -15,12 +17,6 @@ from gate.stream.settings import Outputs
 from gate.stream.topics import Topics
 from loadtest import arrivals, workload
 from tests.support.streams import GATE
-
-
-def positive(text):
-    if int(text) < 1:
-        raise ValueError
-    return int(text)
 
 
 def main(given):
@@ -48,6 +44,7 @@ def main(given):
         ]
         for deleted in admin.delete_topics(own).values() if own else ():
             deleted.result(REQUEST_SECONDS)
+        wait(admin.delete_consumer_groups([f"gate.{topic}"]).values(), REQUEST_SECONDS)
     print(f"Sent {outcome.sent_per_second:,.0f} records a second, of {given.rate:,} wanted")
     print(
         "Latency:", ", ".join(f"p{q * 100:g} {ms:g} ms" for q, ms in outcome.milliseconds.items())
@@ -55,7 +52,7 @@ def main(given):
     print(
         f"Lag: at most {outcome.greatest_lag:,} records, and {outcome.lag_at_the_end:,} at the end"
     )
-    keeps_up = outcome.lag_at_the_end < given.rate / 2
+    keeps_up = outcome.lag_at_the_end <= max(1, given.rate / 2)
     print("It keeps up." if keeps_up else "It ends over half a second behind.")
     return keeps_up
 
@@ -63,14 +60,17 @@ def main(given):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     workload.add_arguments(parser)
-    parser.add_argument("--rate", type=positive, required=True, help="records a second")
+    parser.add_argument("--rate", type=workload.positive, required=True, help="records a second")
     for name, default in (("--seconds", 30), ("--workers", 1), ("--partitions", 4)):
-        parser.add_argument(name, type=positive, default=default, help=f"default: {default}")
+        parser.add_argument(
+            name, type=workload.positive, default=default, help=f"default: {default}"
+        )
     parser.add_argument(
         "--delivery", choices=("exactly-once", "at-least-once"), default="exactly-once"
     )
     parser.add_argument("--bootstrap", help="default: 127.0.0.1:9092")
     parser.add_argument("--client-config", type=Path, help="as for `gate run`")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(2))  # So that it tidies up.
     try:
         sys.exit(not main(parser.parse_args()))
     except (GateError, OSError, AssertionError) as error:

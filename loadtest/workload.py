@@ -1,26 +1,51 @@
 """A pack, a file of records, and the gate's verdicts on them."""
 
+import argparse
 import itertools
 import json
 from pathlib import Path
 
-from gate import Gate
+from gate import Gate, UsageError
 from gate.feel.values import to_json
+from gate.quality.mending import encoded
+from gate.quality.registry import UNDECODABLE
+from gate.records.sources import FileSettings, FileSource
+from gate.steward.judging import wanted_by
 from gate.stream.events import ACTIONS, EventFormat
 
+_MOST_LINES = 1_000_000
 CHECKED = 2000
 """So many records' results are compared, before a peer is timed."""
 
 
 def add_arguments(parser):
     parser.add_argument("pack", type=Path)
-    parser.add_argument("records", type=Path, help="JSON Lines, repeated as often as needed")
+    parser.add_argument("records", type=Path, help="any file that `gate check` reads")
+
+
+def positive(text):
+    if not text.isdigit() or not int(text):
+        raise argparse.ArgumentTypeError("give a whole number from 1 up")
+    return int(text)
+
+
+def _as_json(gate, file):
+    source = FileSource(file, FileSettings(), gate.pack.settings.files)
+    for chunk in source.chunks(wanted_by(gate, takes_all=True)):
+        for place, value in zip(chunk.places, chunk.values, strict=True):
+            for defect in gate.check(value).defects:
+                if defect.id == UNDECODABLE:
+                    raise UsageError(f"{file}, {source.unit} {place}: {defect.message}")
+            # The engines read one record from each line.
+            yield encoded(value).strip().replace(b"\r", b" ").replace(b"\n", b" ")
 
 
 class Workload:
     def __init__(self, pack, records, by_hand=None):
         self.pack, self.by_hand, self.gate = pack, by_hand, Gate.load(pack)
-        self.lines = [line.strip() for line in records.read_bytes().splitlines() if line.strip()]
+        self.lines = list(itertools.islice(_as_json(Gate.load(pack), records), _MOST_LINES))
+        if not self.lines:
+            raise UsageError(f"{records}: it holds no records")
         self.verdicts = list(map(Gate.load(pack).check, self.lines))
         self.decisions = list(max((each.results for each in self.verdicts), key=len))
 

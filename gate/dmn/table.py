@@ -102,7 +102,7 @@ class _TableCompiler:
         else:
             columns = range(len(self._subjects))
             if self._policy is hit_policies.FIRST and compiler.optimise:
-                self._defer_inputs()
+                self._defer_inputs(results)
             matches = [self._matches(at, columns) for at in range(len(rows))]
             if self._policy is hit_policies.FIRST:
                 matches = [self._with_inputs(*pair) for pair in zip(rows, matches, strict=True)]
@@ -127,7 +127,10 @@ class _TableCompiler:
             self._pending[at] = first.tree
         return later
 
-    def _defer_inputs(self) -> None:
+    def _defer_inputs(self, results: list[Code]) -> None:
+        # A null output takes its cause from the inputs before it, so then none may be skipped.
+        if any(each.nullable for each in results) or any(o.default for o in self._table.outputs):
+            return
         for at in list(self._pending):
             testing = sum(bool(row.cells[at].tests) for row in self._table.rows)
             if testing == 1 and not self._table.inputs[at].allowed.tests:

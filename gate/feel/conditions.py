@@ -7,6 +7,7 @@ apart. That allows plain Python comparisons, which is where tables get their spe
 from __future__ import annotations
 
 import ast
+from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING, LiteralString
 
@@ -151,8 +152,9 @@ def _negated(compiler: Compiler, tests: nodes.UnaryTests, subject: Code, scope: 
         and all(v is None or type(v) is str for v in values)
     ):
         return compiler.program.expression("a not in b", a=subject, b=frozenset(values))
-    results = (_one_test(compiler, each, subject, scope) for each in tests.tests)
-    return every([is_exactly(compiler, each, False) for each in results])
+    return is_exactly(
+        compiler, test(compiler, replace(tests, negated=False), subject, scope), False
+    )
 
 
 def _among(compiler: Compiler, subject: Code, texts: list[str]) -> ast.expr:

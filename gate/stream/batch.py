@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import random
 import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
@@ -142,13 +143,9 @@ class BatchLimit:
     def grow_after(self, batch: Batch) -> None:
         """The next records are taken to be like these."""
         if batch.is_full or batch.size >= _FIRST_BATCH:
-            stride = batch.size // _WEIGHED + 1
-            sample = [
-                run.memory_for(at)
-                for run in batch.runs
-                for at in range(0, len(run.offsets), stride)
-            ]
-            fitting = _BATCH_MEMORY * len(sample) // sum(sample)
+            runs = random.choices(batch.runs, [len(run.offsets) for run in batch.runs], k=_WEIGHED)
+            weight = sum(run.memory_for(random.randrange(len(run.offsets))) for run in runs)
+            fitting = _BATCH_MEMORY * _WEIGHED // weight
             self.records = max(1, min(MAX_BATCH, fitting, self.records * 4))
 
     def shrink_below(self, records: int) -> None:

@@ -50,6 +50,10 @@ class RolledBack(Exception):
         return self._topic or next((each for each in candidates if f" {each} [" in str(self)), None)
 
 
+class _Hung(KafkaException):
+    pass
+
+
 class _Errand:
     """A transaction's call, in a thread that can be left behind.
 
@@ -69,7 +73,7 @@ class _Errand:
         self.wait()
         if not self._outcome.done():
             reason = "the client hangs in a transaction"
-            raise KafkaException(KafkaError(KafkaError._TIMED_OUT, reason, fatal=True))
+            raise _Hung(KafkaError(KafkaError._TIMED_OUT, reason, fatal=True))
         self._outcome.result()
 
     def _run(self, call: Callable[[], object]) -> None:
@@ -170,9 +174,9 @@ class Sender:
         if self._is_transactional:
             try:
                 _Errand(lambda: self.producer.abort_transaction(REQUEST_SECONDS)).finish()
-            except KafkaException:
+            except KafkaException as second:
                 # A broker will not abort what it refused to begin, and the refusal is the news.
-                if error.code() not in REFUSALS:
+                if error.code() not in REFUSALS or isinstance(second, _Hung):
                     raise
         else:
             self._flush()

@@ -9,8 +9,8 @@ import org.apache.kafka.streams.processor.api.Record;
 
 /** Kafka Streams, exactly once. Takes BOOTSTRAP TOPIC PREFIX ANSWERS ENGINE MODEL DECISIONS. */
 public class Streams {
-  static final String END =
-      ",\"topic\":\"%s\",\"partition\":%d,\"time\":\"%s\",\"offset\":%d,\"timestamp\":%d}";
+  // Like the gate, it does not format the time for each event.
+  static final String NOW = Instant.now().toString();
 
   public static void main(String[] arguments) throws Exception {
     String topic = arguments[1], prefix = arguments[2];
@@ -40,6 +40,7 @@ public class Streams {
   static class Router extends ContextualProcessor<byte[], byte[], byte[], byte[]> {
     private final Judge judge;
     private final Map<String, JsonNode> answers;
+    private final Map<List<Object>, JsonNode> known = new HashMap<>();
 
     Router(Judge judge, Map<String, JsonNode> answers) {
       this.judge = judge;
@@ -49,14 +50,18 @@ public class Streams {
     public void process(Record<byte[], byte[]> record) {
       JsonNode answer;
       try {
-        answer = answers.get(Judge.JSON.writeValueAsString(judge.judge(record.value())));
+        var results = judge.judge(record.value());
+        if ((answer = known.get(results)) == null) {
+          known.put(results, answer = answers.get(Judge.JSON.writeValueAsString(results)));
+        }
       } catch (IOException error) {
         throw new UncheckedIOException(error);
       }
       var place = context().recordMetadata().orElseThrow();
       for (var start : answer.get("events")) {
-        var end = END.formatted(
-            place.topic(), place.partition(), Instant.now(), place.offset(), record.timestamp());
+        var end = ",\"topic\":\"" + place.topic() + "\",\"partition\":" + place.partition()
+            + ",\"time\":\"" + NOW + "\",\"offset\":" + place.offset()
+            + ",\"timestamp\":" + record.timestamp() + "}";
         var event = (start.asText() + end).getBytes();
         context().forward(new Record<>(record.key(), event, record.timestamp()), "events");
       }

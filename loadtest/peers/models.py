@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 from gate.feel import nodes
 from gate.feel.parser import parse_expression, parse_tests
 
-_NUMBERS = ("integer", "long", "double")
+_NUMBERS = ("integer", "long", "double", "number")
 _NUMBER_OR_NULL = '(function(t) if matches(t, "^-?[0-9.]+$") then number(t) else null)'
 _ZEN_FUNCTIONS = {"matches", "contains", "number", "split", "abs"}
 
@@ -26,8 +26,16 @@ class Table(NamedTuple):
     rows: list[list[str]]
 
 
-def is_camundas(file):
-    return "camunda" in ElementTree.parse(file).getroot().get("exporter", "").lower()
+def for_camunda(file):
+    """Camunda 7 knows a number as a double, and a decision by the name of its output column."""
+    root = ElementTree.parse(file).getroot()
+    for decision in root.findall("{*}decision"):
+        for output in decision.findall("{*}decisionTable/{*}output"):
+            output.set("name", output.get("name") or decision.get("name"))
+    for each in root.iter():
+        if each.get("typeRef") == "number":
+            each.set("typeRef", "double")
+    return ElementTree.tostring(root, "unicode")
 
 
 def tables(file):
@@ -81,6 +89,9 @@ def standard_dmn(file, fields):
         table = add(decision, "decisionTable", hitPolicy=each.policy)
         for text, is_number in each.columns:
             coerced = f"if {text} instance of string then number({text}) else {text}"
+            if "(" in text and not text.startswith("if "):  # A null argument fails the decision.
+                missing = [f"{name} = null" for name in fields if name in re.findall(r"\w+", text)]
+                coerced = text = f"if {' or '.join(missing) or 'false'} then null else {text}"
             add(add(table, "input"), "inputExpression", coerced if is_number else text)
         add(table, "output")
         for *cells, output in each.rows:
@@ -91,7 +102,7 @@ def standard_dmn(file, fields):
                 )
                 # Drools fails a whole decision for a null argument or test, or a word in number().
                 own = own.replace("number(", f"{_NUMBER_OR_NULL}(")
-                is_condition = own != cell and len(parse_tests(own).tests) == 1
+                is_condition = (own != cell or "(?" in own) and len(parse_tests(own).tests) == 1
                 add(
                     rule,
                     "inputEntry",
@@ -167,6 +178,9 @@ def _zen(node, own=None):
             return f"-{_zen(operand, own)}"
         case nodes.Comparison(operator, left, right):
             return f"({_zen(left, own)} {'==' if operator == '=' else operator} {_zen(right, own)})"
+        case nodes.Arithmetic(first, rest):
+            terms = (f" {operator} {_zen(each, own)}" for operator, each in rest)
+            return f"({_zen(first, own)}{''.join(terms)})"
         case nodes.If([(condition, result)], otherwise):
             return f"({_zen(condition, own)} ? {_zen(result, own)} : {_zen(otherwise, own)})"
         case nodes.Filter(source, nodes.Literal(place)) if place > 0:
@@ -180,4 +194,6 @@ def _zen(node, own=None):
             return f"number({_zen(text, own)})"
         case nodes.Call(nodes.Name(name), arguments, ()) if name in _ZEN_FUNCTIONS:
             return f"{name}({', '.join(_zen(each, own) for each in arguments)})"
-    raise Untranslatable(f"no ZEN expression is known for {node.spelling()[:60]}")
+    raise Untranslatable(
+        f"the model has a kind of {type(node).__name__} with no translation to ZEN"
+    )

@@ -123,6 +123,18 @@ def test_a_table_of_many_thousand_rows_finds_each(model_of):
         assert model.decide("D", {"x": n, "k": "other"}) is None
 
 
+@pytest.mark.parametrize(
+    ("column", "cell", "n", "cause"),
+    [("n: number", "> 0", "abc", "bad-value"), ("1 / n", "> 0", 0, "arithmetic")],
+)
+def test_a_null_output_keeps_the_cause_of_an_input_in_an_earlier_row(
+    model_of, column, cell, n, cause
+):
+    rows = [['"x"', cell, '"p"'], ["-", "-", "null"]]
+    model = model_of(decision("D", table(["k", column], rows)))
+    assert model.causes({"k": "y", "n": n})["D"].code == cause
+
+
 def agree(folder, logic, extra, samples):
     path = write_model(folder / "model.dmn", decision("D", logic), extra=extra)
     quick, plain = load_model(path), load_model(path, optimise=False)

@@ -46,12 +46,14 @@ def send(address, topic, records, **config):
     assert not failures, failures[0]
 
 
-def stream(address, topic):
-    """Every committed message that the topic holds now."""
+def stream(address, topic, partitions=None):
+    """Every committed message that the topic, or some of its partitions, holds now."""
     config = {"group.id": "reader", "enable.partition.eof": True, "enable.auto.commit": False}
     config |= {"fetch.wait.max.ms": 10, "fetch.queue.backoff.ms": 5, "log_level": 3}
     with contextlib.closing(Consumer({"bootstrap.servers": address} | config)) as consumer:
-        unfinished = set(consumer.list_topics(topic, timeout=30).topics[topic].partitions)
+        unfinished = set(
+            partitions or consumer.list_topics(topic, timeout=30).topics[topic].partitions
+        )
         consumer.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in unfinished])
         deadline = time.monotonic() + 60
         while unfinished:
