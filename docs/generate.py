@@ -1,7 +1,11 @@
 """Writes the reference pages that come from the code's own declarations. `make docs` runs it."""
 
+import re
 from pathlib import Path
 
+import typer
+
+from gate import cli
 from gate.feel.causes import Cause
 from gate.feel.functions import BUILTINS, MODULES
 from gate.feel.values import Kind
@@ -10,6 +14,8 @@ from gate.steward.lint import Code
 from gate.stream import metrics
 
 FOLDER = Path(__file__).parent
+NEWEST_PYTHON = "3.15"
+_PLAIN = str.maketrans({"[": "(", "]": ")", "<": "&lt;"})
 NOTICE = "<!-- Made by `make docs`. Change the declarations in the code, not this page. -->"
 
 
@@ -53,7 +59,7 @@ def feel_page():
 
 {NOTICE}
 
-The gate runs all of FEEL in DMN 1.5. [Models](models.md) says where it departs from the standard.
+The gate runs all of FEEL in DMN 1.5, with a few [departures](conformance.md) from the standard.
 `?` marks an optional parameter, and † a function that is Camunda's and not the standard's. An
 argument of the wrong kind gives null.
 `now()` and `today()` give the [message's time](packs.md#what-rules-can-read). A pack also has
@@ -129,8 +135,48 @@ list of `{{code, level, decision, row, message}}`, with rows counted from 1.
 """
 
 
+def command_section(name, command):
+    context = typer.Context(command)
+    records = filter(None, (each.get_help_record(context) for each in command.params))
+    rows = [[f"`{form}`", " ".join(text.translate(_PLAIN).split())] for form, text in records]
+    usage = re.sub("[{}]", "", " ".join([name, *command.collect_usage_pieces(context)[1:]]))
+    return f"## gate {usage}\n\n{command.help}\n\n{table(['Argument or option', 'Meaning'], rows)}"
+
+
+def commands_page():
+    commands = typer.main.get_command(cli.application(list(cli.COMMANDS))).commands
+    sections = (chr(10) * 2).join(command_section(*each) for each in commands.items())
+    return f"""# Commands
+
+{NOTICE}
+
+A command exits with 0 for success, 1 for findings or a failed run, and 2 for wrong usage or rules
+that do not load. An option beats its variable.
+
+## Installing
+
+The gate runs on Python 3.11 to {NEWEST_PYTHON}. In its source folder:
+
+```sh
+pip install ".[registry]"
+gate --version
+gate --install-completion    # for the shell that you are in
+```
+
+| Extra | Adds |
+|---|---|
+| `registry` | [Avro, Protobuf and JSON Schema](messages.md#avro-protobuf-and-json-schema) |
+| `postgres` | PostgreSQL as a [source](sources.md) |
+| `msk` | [Amazon MSK's IAM](operations.md#security) |
+| `faust`, `spark` | The [fronts](integrations.md) |
+
+{sections}
+"""
+
+
 def pages():
     return {
+        FOLDER / "commands.md": commands_page(),
         FOLDER / "feel.md": feel_page(),
         FOLDER / "metrics.md": metrics_page(),
         FOLDER / "lint.md": lint_page(),

@@ -25,6 +25,7 @@ COMMANDS = {
     "eval": ("evaluate.evaluate", "Evaluate any DMN model on each record of a source."),
     "simulate": ("demo.simulate", "Send the demo's readings to a topic, in real time."),
     "code": ("evaluate.code", "Print the Python that a pack compiles to."),
+    "schema": ("schema.schema", "Print the JSON Schema of the events, or of gate.toml."),
 }
 """Each with its function in this package. Only the one that is called is imported."""
 

@@ -250,4 +250,4 @@ def _fill(template: Any, parts: dict[str, Any]) -> Any:
     fields = [_fill(getattr(template, field, None), parts) for field in template._fields]
     if isinstance(template, ast.Expr) and isinstance(fields[0], list):
         return fields[0]
-    return type(template)(*fields, **_PLACE)
+    return type(template)(*fields, **(_PLACE if "lineno" in template._attributes else {}))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from gate.feel.values import to_json
+from gate.feel.values import to_text
 from gate.insight.models.behaviour import Behaviour
 from gate.insight.store import Store, Stream
 from gate.insight.store.database import Rules
@@ -40,10 +40,8 @@ class Alarms:
                 name, ("certainty-regained", -1)
             )
             if kind != last_kind if since is None else since > (last_since or -1):
-                about = rest | ({} if since is None else {"since": moment(since)})
-                yield to_json(
-                    {"version": events.VERSION, "type": kind, **head, **about, "time": events.now()}
-                )
+                about = rest | ({} if since is None else {"since": to_text(moment(since))})
+                yield events.notice(kind, **head, **about)
                 self._raised[name] = kind, since
 
     def _changes(self, stream: Stream) -> Iterator[Alarm]:

@@ -1,7 +1,9 @@
 """A rule pack: `gate.toml` and its models, compiled and checked."""
 
+import contextlib
 import hashlib
-from collections.abc import Iterable, Mapping
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -156,6 +158,16 @@ def assemble(draft: Draft) -> Pack:
         if len({target.name for target in settings.targets}) < len(settings.targets):
             raise RulesError("[[targets]]: two have one name; choose another")
     return pack
+
+
+@contextlib.contextmanager
+def unpacked(name: str, contents: Mapping[str, bytes]) -> Iterator[Path]:
+    """A path to load a pack's `contents` from, in a passing folder of that name."""
+    with tempfile.TemporaryDirectory() as scratch:
+        for file, content in contents.items():
+            (path := Path(scratch, name, file)).parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        yield Path(scratch, name, next(iter(contents)))
 
 
 def _scales_as_text(pack: Pack) -> dict[str, list[str]]:

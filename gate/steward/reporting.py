@@ -30,6 +30,7 @@ Data = dict[str, Any]
 _SUFFIXES = (".html", *formats.WRITERS)
 _ERRORS_SHOWN, _LISTS_SHOWN = 10, 30
 _BATCH = 50_000
+_NO_WORKER: dict[str, object] = {"worker": "", "inputs": [], "delivery": "exactly-once"}
 
 
 class Reporter:
@@ -41,7 +42,7 @@ class Reporter:
         self._writer = Writer(Outputs(*Outputs._fields), form, forwards=False)
         self._keys: list[bytes | None] = [None]
         self._values: list[bytes | None] = [
-            form.process("started", "info", "", rules=form.description)
+            form.process("started", "info", "", rules=form.description, **_NO_WORKER)
         ]
         self._window = gate.pack.settings.models.window
 

@@ -6,7 +6,6 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from decimal import Decimal
 from operator import attrgetter
 from typing import Any
 
@@ -15,13 +14,13 @@ import msgspec
 from gate.feel.limits import LIMIT_ERRORS
 from gate.feel.values import Value, to_json, to_text
 from gate.quality import Defect, Gate, Verdict
-from gate.quality.description import describe
+from gate.quality.description import Description, describe
 from gate.quality.settings import Route, Severity
 from gate.quality.settling import MAX_PROFILES, room_for_profiles
 from gate.quality.verdict import Profile, Subject
 from gate.stream.batch import Run
+from gate.stream.event_types import NOTICES, VERSION
 
-VERSION = 1
 MAX_QUOTE_BYTES = 1024
 """Of a key, a source or an included field. An event must fit wherever its record did."""
 
@@ -36,6 +35,10 @@ _PROFILE = attrgetter("profile")
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def notice(kind: str, **fields: Any) -> bytes:
+    return msgspec.json.encode(NOTICES[kind](version=VERSION, time=now(), **fields))
 
 
 class EventFormat:
@@ -56,20 +59,14 @@ class EventFormat:
         """By `id`, since a result may be a list. Holding the defect keeps its id from reuse."""
 
     @functools.cached_property
-    def description(self) -> Value:
+    def description(self) -> Description | None:
         """None for one so large that a topic might refuse it."""
-        text = msgspec.json.encode(describe(self._pack))
-        return (
-            msgspec.json.Decoder(float_hook=Decimal).decode(text)
-            if len(text) <= _MAX_TALLY_BYTES
-            else None
-        )
+        found = describe(self._pack)
+        return found if len(msgspec.json.encode(found)) <= _MAX_TALLY_BYTES else None
 
-    def process(self, kind: str, severity: Severity, message: str, **details: Value) -> bytes:
+    def process(self, kind: str, severity: Severity, message: str, **details: Any) -> bytes:
         """An event about the gate itself."""
-        return to_json(
-            self._head(kind) | {"severity": severity, "message": message, **details, "time": now()}
-        )
+        return notice(kind, **self._common, severity=severity, message=message, **details)
 
     def defect_start(self, defect: Defect, action: str, profile: Profile) -> bytes:
         """To be followed by `defect_end`, or by `quotes` and then that."""

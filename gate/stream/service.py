@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import logging
 import signal
-import tempfile
 import threading
 import time
 import uuid
@@ -14,6 +13,7 @@ from pathlib import Path
 
 from gate.errors import RulesError
 from gate.quality import Gate
+from gate.quality.pack import unpacked
 from gate.stream import endpoint
 from gate.stream.metrics import StatusCollector
 from gate.stream.progress import REPORT_SECONDS, Progress
@@ -50,12 +50,8 @@ class Service:
         with contextlib.suppress(RulesError):
             return self._load()
         home = self.pack if self.pack.is_dir() else self.pack.parent
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch, home.resolve().name)
-            for file, content in last_good.items():
-                (folder / file).parent.mkdir(parents=True, exist_ok=True)
-                (folder / file).write_bytes(content)
-            gate = self.load(folder / next(iter(last_good)))
+        with unpacked(home.resolve().name, last_good) as copy:
+            gate = self.load(copy)
         gate.pack.files[:] = [home / file for file in last_good]
         return gate
 

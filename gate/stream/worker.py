@@ -11,8 +11,8 @@ from confluent_kafka import KafkaException
 
 from gate.errors import GateError
 from gate.quality import Gate
-from gate.quality.settings import Severity
 from gate.quality.totals import KindTotals
+from gate.stream.announcements import Announcements
 from gate.stream.batch import MAX_BATCH, BatchLimit
 from gate.stream.clients import describe
 from gate.stream.delivery import RolledBack
@@ -21,13 +21,10 @@ from gate.stream.pipeline import Pipeline
 from gate.stream.rules import FileWatch, Load, Rules
 from gate.stream.settings import RunSettings
 from gate.stream.status import SharedStatus
-from gate.stream.writer import Produce
 
 _WAIT_SECONDS = 0.1
 _CHORE_SECONDS = 0.5
 _RETRY_SECONDS = 0.5
-_DESCRIBE_SECONDS = 3600
-"""The log must describe the rules even after retention has taken the start."""
 
 log = logging.getLogger("gate")
 
@@ -43,10 +40,10 @@ class Worker:
         self._settings, self._reload, self._name = settings, reload, name
         self._watch = FileWatch(gate.pack)
         self._limit = BatchLimit()
-        self._announcements: list[bytes] = []
-        self._described_at = time.monotonic()
-        self._use(Rules(gate, settings))
-        self._announce("started", "info", "The gate started.", delivery=settings.delivery.value)
+        rules = Rules(gate, settings)
+        self._announcements = Announcements(settings, name, rules.events)
+        self._announce = self._announcements.add
+        self._use(rules)
 
     def run(self) -> None:
         """Until `stopping` is set. Raises GateError where going on would lose a record."""
@@ -87,8 +84,6 @@ class Worker:
                 self._settings, link, rules, self.status, self._limit, lambda: self.halted.value
             )
             while self.rules is rules and not self.stopping.is_set():
-                if time.monotonic() - self._described_at > _DESCRIBE_SECONDS:
-                    self._announce("running", "info", "The gate is running.")
                 self._send_announcements(link)
                 is_ready = link.check()
                 pipeline.between_batches(is_ready)
@@ -138,7 +133,7 @@ class Worker:
             self._announce("rules-changed", "info", message, previous_version=old.gate.version)
 
     def _use(self, rules: Rules) -> None:
-        self.rules = rules
+        self.rules, self._announcements.events = rules, rules.events
         self._watch.files = rules.gate.pack.files
         with self.status as status:
             status.rules = {(rules.gate.name, rules.gate.version)}
@@ -150,33 +145,9 @@ class Worker:
                     zeros = {(each.id, each.severity, ",".join(each.notify)): 0 for each in events}
                     totals.of(kind.name).defects.update(zeros)
 
-    def _announce(self, kind: str, severity: Severity, message: str, **details: object) -> None:
-        text = self._settings.cluster.redact(message)[:4000]
-        about: dict[str, object] = {"worker": self._name, "inputs": list(self._settings.inputs)}
-        if kind in ("started", "running", "rules-changed"):
-            about["rules"] = self.rules.events.description
-            self._described_at = time.monotonic()
-        self._announcements.append(
-            self.rules.events.process(kind, severity, text, **about, **details)
-        )
-
     def _send_announcements(self, link: Link) -> None:
-        topics = {self._settings.outputs(topic).events for topic in self._settings.inputs}
-
-        def write(produce: Produce) -> None:
-            for event in self._announcements:
-                for topic in topics:
-                    produce(topic, event, None, 0)
-
         try:
-            if self._announcements:
-                link.sender.commit(write)
-                self._announcements.clear()
+            self._announcements.send(link.sender)
         except RolledBack as failure:
-            if failure.remedy:
-                topic = failure.topic_among(topics) or min(topics)
-                raise GateError(
-                    f'cannot write to "{topic}" ({failure}): {failure.remedy}'
-                ) from None
             log.warning("An event could not be written: %s", failure)
             link.is_healthy = False

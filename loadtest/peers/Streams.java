@@ -4,6 +4,7 @@ import java.time.Instant;
 import java.util.*;
 import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.streams.*;
+import org.apache.kafka.streams.processor.StreamPartitioner;
 import org.apache.kafka.streams.processor.api.*;
 import org.apache.kafka.streams.processor.api.Record;
 
@@ -11,6 +12,9 @@ import org.apache.kafka.streams.processor.api.Record;
 public class Streams {
   // Like the gate, it does not format the time for each event.
   static final String NOW = Instant.now().toString();
+
+  /** Of the record in hand. There is one thread. */
+  static int partition;
 
   public static void main(String[] arguments) throws Exception {
     String topic = arguments[1], prefix = arguments[2];
@@ -21,8 +25,9 @@ public class Streams {
     }
     var topology = new Topology().addSource("in", topic);
     topology.addProcessor("judge", () -> new Router(judge, answers), "in");
+    StreamPartitioner<byte[], byte[]> same = (t, key, value, n) -> Optional.of(Set.of(partition));
     for (var role : List.of("use", "cleanse", "discard", "events")) {
-      topology.addSink(role, prefix + "." + role, "judge");
+      topology.addSink(role, prefix + "." + role, same, "judge");
     }
     var settings = new Properties();
     settings.put("bootstrap.servers", arguments[0]);
@@ -52,12 +57,14 @@ public class Streams {
       try {
         var results = judge.judge(record.value());
         if ((answer = known.get(results)) == null) {
-          known.put(results, answer = answers.get(Judge.JSON.writeValueAsString(results)));
+          var text = Judge.JSON.writeValueAsString(results).replaceAll("\\.0(?=[,\\]])", "");
+          known.put(results, answer = answers.get(text));
         }
       } catch (IOException error) {
         throw new UncheckedIOException(error);
       }
       var place = context().recordMetadata().orElseThrow();
+      partition = place.partition();
       for (var start : answer.get("events")) {
         var end = ",\"topic\":\"" + place.topic() + "\",\"partition\":" + place.partition()
             + ",\"time\":\"" + NOW + "\",\"offset\":" + place.offset()

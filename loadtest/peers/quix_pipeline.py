@@ -1,6 +1,7 @@
 """Quix Streams, exactly once. Takes BOOTSTRAP TOPIC PREFIX ANSWERS RULES PACK."""
 
 import sys
+from pathlib import Path
 
 from quixstreams import Application, message_context
 
@@ -17,6 +18,7 @@ def main(bootstrap, topic, prefix, *rules):
         commit_interval=1.0,
         consumer_extra_config={"fetch.queue.backoff.ms": 5},
         producer_extra_config={"compression.type": "lz4"},
+        state_dir=Path(rules[0]).parent,
         loglevel="WARNING",
     )
     outputs = {role: f"{prefix}.{role}" for role in ("use", "cleanse", "discard", "events")}

@@ -11,9 +11,11 @@ import urllib.error
 import urllib.request
 from pathlib import Path
 
+import msgspec
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
+from gate.stream.event_types import Event
 from tests.support.kafka import free_port
 
 GATE = [sys.executable, "-m", "gate"]
@@ -75,7 +77,11 @@ def values(address, topic):
 
 
 def events(address, prefix, kind=None):
-    found = map(json.loads, values(address, f"{prefix}.events"))
+    """Each must have just the fields that the published schema gives its type."""
+    found = list(map(json.loads, values(address, f"{prefix}.events")))
+    for event in found:
+        typed = msgspec.to_builtins(msgspec.convert(event, Event))
+        assert json.loads(json.dumps(typed)) == event
     return [event for event in found if kind in (None, event["type"])]
 
 

@@ -1,0 +1,1 @@
+"""Thin fronts for Faust and Spark. Each needs the extra of its name."""
