@@ -16,7 +16,7 @@ demo: $(RUNTIME)
 	$(BIN)/gate demo
 
 test: $(EVERYTHING)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 setup: $(EVERYTHING)
 

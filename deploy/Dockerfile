@@ -1,7 +1,7 @@
 # From the repository's root: docker build --file deploy/Dockerfile --tag gate:0.1.0 .
 FROM python:3.13-slim AS build
 WORKDIR /source
-COPY pyproject.toml requirements.lock README.md ./
+COPY pyproject.toml requirements.lock README.md LICENSE ./
 COPY gate gate
 COPY rules rules
 RUN python -m venv /opt/gate \

@@ -67,12 +67,13 @@ def main(case):
         check = [*GATE, "check", case, file, "--json"]
         expected, frame = json.loads(subprocess.check_output(check)), read(spark, file)
         assert counts(judge(frame, case), expected) == expected
-        copied = frame.mapInArrow(lambda batches: batches, frame.schema)
         jobs = {
             "judge, and count the routes": lambda: (
                 judge(frame, case).groupBy("route").count().collect()
             ),
-            "through Python unjudged": lambda: copied.groupBy("Location").count().collect(),
+            "only read, and count the locations": lambda: (
+                frame.groupBy("Location").count().collect()
+            ),
             "gate check": lambda: subprocess.check_output(check),
         }
         for name, job in jobs.items():

@@ -1,9 +1,11 @@
 """The gate as an agent of a Faust app. Faust reads and commits; the gate judges and writes."""
 
 import asyncio
+import functools
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from gate.errors import UsageError, needing
@@ -58,24 +60,45 @@ def add_gate(
     )
 
     async def route(stream: Any) -> None:
-        relay = Relay(settings, gate)
+        relay, failure = Relay(settings, gate), None
+        # One thread, so that a stop waits for a batch that is under way.
+        call = functools.partial(asyncio.get_running_loop().run_in_executor, ThreadPoolExecutor(1))
         try:
-            await asyncio.to_thread(relay.start)
+            _refuse_decoding_neighbours(app, topic)
+            await call(relay.start)
             async for events in stream.noack_take(_BATCH, within=_BATCH_SECONDS):
                 runs = _runs(event.message for event in events)
-                while not await asyncio.to_thread(relay.pass_on, runs):
+                while not await call(relay.pass_on, runs):
                     await asyncio.sleep(_RETRY_SECONDS)
                 # Only now may Faust commit them.
                 for event in events:
                     await stream.ack(event)
         except Exception as error:
             # Faust would start the agent again behind the batch, and commit past it.
-            await app.crash(error)
+            await app.crash(failure := error)
         finally:
-            await asyncio.to_thread(relay.stop)
+            await call(relay.stop, failure or app.crash_reason)
 
     source = app.topic(topic, key_serializer="raw", value_serializer="raw", allow_empty=True)
     app.agent(source, name=f"gate.{settings.outputs(topic).use}")(route)
+
+
+def _refuse_decoding_neighbours(app: faust.App, topic: str) -> None:
+    """When one agent cannot decode a record, Faust commits it and keeps it from the others."""
+    for name, agent in app.agents.items():
+        channel = agent.channel
+        if not isinstance(channel, faust.Topic):
+            continue
+        if topic in channel.topics or (channel.pattern and channel.pattern.match(topic)):
+            schema = channel.schema
+            keys = schema.key_serializer or app.conf.key_serializer
+            values = schema.value_serializer or app.conf.value_serializer
+            if (keys, values) != ("raw", "raw") or schema.key_type or schema.value_type:
+                raise UsageError(
+                    f'the agent {name} decodes "{topic}", so a broken record would never reach the '
+                    'gate; have it read the gate\'s use topic, or give it "raw" serializers '
+                    "and no types"
+                )
 
 
 def _runs(messages: Iterable[Any]) -> list[Run]:

@@ -2,7 +2,6 @@
 
 import time
 
-from gate.errors import GateError
 from gate.quality.settings import Severity
 from gate.stream.delivery import RolledBack, Sender
 from gate.stream.events import EventFormat
@@ -31,6 +30,12 @@ class Announcements:
             self._described_at = time.monotonic()
         self._waiting.append(self.events.process(kind, severity, text, **about, **details))
 
+    def add_stop(self, cause: BaseException | None) -> None:
+        if cause is None:
+            self.add("stopped", "info", "The gate stopped.")
+        else:
+            self.add("stopped", "critical", f"The gate stopped: {cause}")
+
     def send(self, sender: Sender) -> None:
         """Raises RolledBack if it is worth trying again."""
         if time.monotonic() - self._described_at > _DESCRIBE_SECONDS:
@@ -47,7 +52,5 @@ class Announcements:
                 sender.commit(write)
                 self._waiting.clear()
         except RolledBack as failure:
-            if not failure.remedy:
-                raise
-            topic = failure.topic_among(topics) or min(topics)
-            raise GateError(f'cannot write to "{topic}" ({failure}): {failure.remedy}') from None
+            failure.raise_if_lasting(topics)
+            raise

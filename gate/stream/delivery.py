@@ -2,12 +2,13 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import Future, wait
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
+from gate.errors import GateError
 from gate.stream.batch import Partition
 from gate.stream.clients import REQUEST_SECONDS, Cluster, Config, describe, kafka_error
 from gate.stream.writer import Produce
@@ -48,6 +49,11 @@ class RolledBack(Exception):
     def topic_among(self, candidates: Iterable[str]) -> str | None:
         """A transaction's error has the topic only in its text, before the partition."""
         return self._topic or next((each for each in candidates if f" {each} [" in str(self)), None)
+
+    def raise_if_lasting(self, written: Collection[str]) -> None:
+        if self.remedy:
+            topic = self.topic_among(written) or '" or "'.join(sorted(written))
+            raise GateError(f'cannot write to "{topic}" ({self}): {self.remedy}') from None
 
 
 class _Hung(KafkaException):

@@ -27,6 +27,7 @@ class Outlet:
         self.written: list[str] = []
         self._settings = settings
         self._pack: Pack | None = None
+        """One that remembers has further topics."""
         self._opened = contextlib.ExitStack()
         is_transactional = settings.delivery is Delivery.EXACTLY_ONCE
         self._transactional_id = f"{settings.group_id}.{worker}" if is_transactional else None
@@ -43,7 +44,7 @@ class Outlet:
         self.sender.learn(self.written)
 
     def close(self) -> None:
-        """A consumer that is stuck in a rebalance may never finish closing, and is left behind."""
+        """A client that is stuck may never finish closing, and is left behind."""
 
         def close_all() -> None:
             with contextlib.suppress(KafkaException):

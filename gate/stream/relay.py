@@ -24,7 +24,7 @@ log = logging.getLogger("gate")
 
 
 class Relay:
-    """For a pack that remembers nothing. Its methods block, and take turns."""
+    """For a pack that remembers nothing. Its methods block, and are for one thread."""
 
     def __init__(self, settings: RunSettings, gate: Gate) -> None:
         self._settings, self._rules = settings, Rules(gate, settings)
@@ -50,7 +50,6 @@ class Relay:
                 gate.schemas.forget_misses()
             for run in runs:
                 run.judge(gate, None, math.inf)
-                self._rules.unseen.look_at(run.values)
             if self._outlet is None:
                 self._outlet = Outlet(self._settings, self._name)
                 self._outlet.open()
@@ -58,16 +57,15 @@ class Relay:
             self._announcements.send(self._outlet.sender)
             self._outlet.sender.commit(write)
         except (KafkaException, RolledBack, RegistryUnavailable) as error:
-            if isinstance(error, RolledBack) and error.remedy:
-                topic = error.topic_among(()) or "an output"
-                raise GateError(f"cannot write to {topic} ({error}): {error.remedy}") from None
+            if isinstance(error, RolledBack) and self._outlet:
+                error.raise_if_lasting(self._outlet.written)
             log.warning("The gate waits, and loses nothing: %s", describe(error))
             self._close()
             return False
         return True
 
-    def stop(self) -> None:
-        self._announcements.add("stopped", "info", "The gate stopped.")
+    def stop(self, cause: BaseException | None) -> None:
+        self._announcements.add_stop(cause)
         with contextlib.suppress(KafkaException, RolledBack, GateError):
             if self._outlet:
                 self._announcements.send(self._outlet.sender)

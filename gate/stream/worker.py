@@ -68,13 +68,13 @@ class Worker:
             self._work(link)
         except GateError as error:
             self.halted.value = True
-            self._announce("stopped", "critical", f"The gate stopped: {error}")
+            self._announcements.add_stop(error)
             with contextlib.suppress(KafkaException, GateError):
                 if link.is_open:
                     self._publish(link, link.reader.lag(committed_only=True), is_ready=False)
                     self._send_announcements(link)
             raise
-        self._announce("stopped", "info", "The gate stopped.")
+        self._announcements.add_stop(None)
         self._send_announcements(link)
 
     def _work(self, link: Link) -> None:

@@ -106,8 +106,32 @@ def test_a_record_that_an_output_refuses_ends_the_worker_uncommitted(kafka, topi
     send(kafka.address, topic, [large, *levels(50)])
     with worker(pack, topic) as app:
         assert app.process.wait(60) != 0
-        assert f"cannot write to {topic}.use" in app.log and "max.message.bytes" in app.log
+        assert f'cannot write to "{topic}.use"' in app.log and "max.message.bytes" in app.log
     assert committed(kafka, topic, 1) == 0
+    assert [each["severity"] for each in events(kafka.address, topic, "stopped")] == ["critical"]
+
+
+@pytest.mark.parametrize("serializer", ["json", "raw"])
+def test_another_agent_on_the_input_costs_no_record(
+    kafka, topic, pack, worker, tmp_path, serializer
+):
+    neighbour = f"""
+@app.agent(app.topic(topic, value_serializer="{serializer}"))
+async def mine(stream):
+    async for _ in stream:
+        pass
+"""
+    (file := tmp_path / "both.py").write_text(
+        QUICK_TO_REJOIN.replace("app.main()", neighbour + "app.main()")
+    )
+    send(kafka.address, topic, [*levels(50), b"not JSON", *levels(51)])
+    with worker(pack, topic, file) as app:
+        if serializer == "raw":
+            app.until(lambda: committed(kafka, topic, 1) == 3)
+            assert values(kafka.address, f"{topic}.use") == levels(50, 51)
+        else:
+            assert app.process.wait(60) != 0 and f'mine decodes "{topic}"' in app.log
+            assert committed(kafka, topic, 1) == 0
 
 
 @pytest.mark.parametrize(

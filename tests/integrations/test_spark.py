@@ -11,7 +11,7 @@ import gate
 from gate.integrations.spark import judge
 from loadtest import spark_speed
 from tests.support.commands import gate_json
-from tests.support.models import decision, table, write_pack
+from tests.support.models import decision, level_pack, table, write_pack
 
 ROOT = Path(__file__).parents[2]
 TOP = decision("Route", table(["Fine"], [["true", '"use"'], ["-", '"cleanse"']]), ["Fine"])
@@ -47,15 +47,38 @@ def test_sparks_types_mean_what_their_json_would(spark, tmp_path):
         and tags.a = 1 and string(at) = "2026-03-01T08:00:00Z" and now() - at = @"PT1H" """
     pack = write_pack(tmp_path, decision("Fine", rule), TOP)
     schema = (
-        "single float, exact decimal(5, 2), day date, inner struct<sizes: array<float>>, "
+        "single float, exact decimal(5, 2), day date, inner struct<sizes: array<float>, "
+        "double: int>, "
         "tags map<string, int>, at timestamp"
     )
     at = datetime(2026, 3, 1, 8, tzinfo=UTC)
-    rows = [(21.3, Decimal("0.10"), date(2026, 3, 1), ([1.0, 0.1],), {"a": 1}, at), (None,) * 6]
+    rows = [(21.3, Decimal("0.10"), date(2026, 3, 1), ([1.0, 0.1], 2), {"a": 1}, at), (None,) * 6]
     spark.conf.set("spark.sql.session.timeZone", "Asia/Tokyo")
     judged = judge(spark.createDataFrame(rows, schema), pack, now=at.replace(hour=9)).collect()
     spark.conf.unset("spark.sql.session.timeZone")
     assert [(row.Route_result, row.route) for row in judged] == [("use",) * 2, ("cleanse",) * 2]
+
+
+def test_columns_that_the_rules_do_not_read_are_left_alone(spark, tmp_path):
+    pack = write_pack(tmp_path, decision("Fine", "place.site = 7"), TOP)
+    odd = "1 as `a.b`", "2 as `x``y`", "3 as k", "4 as k", "parse_json('5') as v"
+    frame = spark.range(1).selectExpr("7 as `place.site`", *odd, "interval 1 year as z")
+    judged = judge(frame, pack)
+    assert judged.schema.fields[:7] == frame.schema.fields
+    row = judged.drop("z").first()
+    assert (row[:5], row.route) == ((7, 1, 2, 3, 4), "use")
+
+
+def test_a_cell_that_python_cannot_hold_costs_only_its_row(spark, tmp_path):
+    pack = write_pack(tmp_path, decision("Fine", "name != null and day instance of date"), TOP)
+    name = "if(id = 1, cast(x'ff' as string), 'a') as name"
+    day = "if(id = 2, date'+12026-03-01', date'2026-03-01') as day"
+    judged = judge(spark.range(0, 3, 1, 1).selectExpr(name, day), pack)
+    assert [row.defects for row in judged.select("defects").collect()] == [
+        [],
+        ["gate.undecodable"],
+        ["Fine"],
+    ]
 
 
 def test_a_corrected_row_has_its_new_value(spark, tmp_path):
@@ -67,8 +90,11 @@ def test_a_corrected_row_has_its_new_value(spark, tmp_path):
         (21.5, "use", '{"n":215}'),
         (5000.0, "cleanse", None),
     ]
-    with pytest.raises(Exception, match='correction of "n" fits no column'):
+    with pytest.raises(Exception, match='correction of "n" does not fit.*int32.*21.5'):
         judge(spark.createDataFrame([(215,)], "n int"), pack).collect()
+    write_pack(tmp_path, decision("Fine", "m.n < 9"), TOP, settings=settings.replace('"n', '"m.n'))
+    with pytest.raises(gate.RulesError, match=r'corrects "m\.n" inside a column'):
+        judge(spark.sql("select named_struct('n', 1) as m"), pack)
 
 
 def test_a_worker_compiles_the_pack_once_for_all_its_tasks(spark, tmp_path):
@@ -90,8 +116,18 @@ def test_mistakes_are_named_before_any_task_runs(spark, pack):
         judge(spark.range(1), ROOT / "rules/sensors")
     with pytest.raises(gate.UsageError, match='no column "level"; did you mean "levels"'):
         judge(spark.range(1).toDF("levels"), pack)
+    with pytest.raises(gate.UsageError, match='the variant in the column "level"'):
+        judge(spark.sql("select array(parse_json('3')) as level"), pack, prefix="dq_")
+    with pytest.raises(gate.UsageError, match="now is a datetime, and not a str"):
+        judge(spark.range(1).toDF("level"), pack, now="2026-01-01")
     with pytest.raises(gate.UsageError, match='column "Level" already; give a prefix'):
         judge(spark.range(1).toDF("level"), pack)
+
+
+def test_a_files_spelling_is_not_ignored_in_silence(spark, tmp_path):
+    pack = level_pack(tmp_path, settings='[files]\ndecimal = ","')
+    with pytest.warns(UserWarning, match="have Spark convert level"):
+        judge(spark.sql("select '1,5' as level"), pack, prefix="dq_")
 
 
 def test_the_example_counts_its_rows(java):

@@ -1,5 +1,4 @@
 import json
-import os
 import signal
 import sys
 import tomllib
@@ -56,7 +55,7 @@ def test_the_example_takes_only_committed_records_of_the_best_assessment(kafka, 
     command = [sys.executable, ROOT / "examples/subscriber.py", f"{topic}.use", "suitable"]
     with (
         RunningGate(kafka.address, servers, topic) as running,
-        Running(command, None, os.environ | {"GATE_BOOTSTRAP": kafka.address}) as subscriber,
+        Running([*command, "--bootstrap", kafka.address], None) as subscriber,
     ):
         subscriber.until(lambda: "last" in subscriber.log)
         running.until(lambda: running.metric("gate_records_total", route="use") == 4)

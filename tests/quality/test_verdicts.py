@@ -99,7 +99,7 @@ def test_a_record_may_be_bytes_text_or_a_dict(pack, value):
         (b'{"level": 50, "other": "\xc3"}', "not-utf-8"),
         (b'\xef\xbb\xbf{"level": 50}', "byte-order-mark"),
         (b"null", "not-an-object"),
-        (b'{"other": ' + b"[" * 100_000 + b"]" * 100_000 + b"}", "too-deep"),
+        (b'{"other": ' + b"[" * 10**6 + b"]" * 10**6 + b"}", "too-deep"),
         (b'{"level": ' + b"9" * 5000 + b"}", "huge-number"),
         (b'{"level": 1e99999999999999999999}', "huge-number"),
     ],

@@ -1,6 +1,7 @@
 """Feeding topics, reading them back, and running `gate run` as its users do."""
 
 import contextlib
+import functools
 import json
 import signal
 import subprocess
@@ -11,10 +12,12 @@ import urllib.error
 import urllib.request
 from pathlib import Path
 
+import jsonschema_rs
 import msgspec
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
+from gate.cli.schema import Subject, schema_text
 from gate.stream.event_types import Event
 from tests.support.kafka import free_port
 
@@ -76,12 +79,18 @@ def values(address, topic):
     return [message.value() for message in stream(address, topic)]
 
 
+@functools.cache
+def _event_schema():
+    return jsonschema_rs.validator_for(json.loads(schema_text(Subject.EVENTS)))
+
+
 def events(address, prefix, kind=None):
     """Each must have just the fields that the published schema gives its type."""
     found = list(map(json.loads, values(address, f"{prefix}.events")))
     for event in found:
         typed = msgspec.to_builtins(msgspec.convert(event, Event))
         assert json.loads(json.dumps(typed)) == event
+        _event_schema().validate(event)
     return [event for event in found if kind in (None, event["type"])]
 
 

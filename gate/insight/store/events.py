@@ -1,4 +1,7 @@
-"""The events that the store reads. A message that fits none is foreign."""
+"""The part of each event that the store reads, within limits. A message that fits none is foreign.
+
+`gate.stream.event_types` has the events whole, as they are written.
+"""
 
 from datetime import datetime
 from decimal import Decimal

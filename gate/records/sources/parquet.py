@@ -2,6 +2,7 @@
 
 import glob
 import itertools
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,6 +11,11 @@ import duckdb
 from gate.errors import UsageError
 from gate.records import duck
 from gate.records.sources.base import CHUNK_ROWS, Chunk, Columns, Source, Wanted, in_plain_terms
+
+
+def _has(column_type: str, part: str) -> bool:
+    """A struct's type also spells its fields' names, each followed by a space."""
+    return re.search(rf"\b{part}(?:[\[,)]|$)", column_type) is not None
 
 
 def chunks(source: Source, path: Path, wanted: Wanted) -> Iterator[Chunk]:
@@ -25,9 +31,9 @@ def chunks(source: Source, path: Path, wanted: Wanted) -> Iterator[Chunk]:
             types = [described[at][1] for at in columns.paths]
             # Where doubles are in one column with floats, the two cannot be told apart.
             odd = {
-                n: "DOUBLE" not in t
+                n: not _has(t, "DOUBLE")
                 for n, t in enumerate(types)
-                if "FLOAT" in t or "TIME ZONE" in t
+                if _has(t, "FLOAT") or _has(t, "TIME ZONE")
             }
             picked = ", ".join(f"#{at + 1}" for at in columns.paths) or "1"
             database.execute(f"SELECT {picked} FROM {table}", file)

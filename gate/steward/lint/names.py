@@ -47,7 +47,9 @@ def check_names(step: Step, typed: Reader) -> Iterator[Finding]:
             yield Finding(Code.UNDECLARED_NAME, step.name, message)
         # A model that declares no inputs reads all of its fields this way.
         elif has_inputs or difflib.get_close_matches(name, _required(step), cutoff=0.8):
-            message = f'No input or decision is called "{name}"{hint(name, declared) or "."}'
+            advice = hint(name, declared).rstrip(".")
+            advice += " " if advice.endswith("?") else ". "
+            message = f'No input or decision is called "{name}"{advice}Text goes in quotes.'
             yield Finding(Code.UNDECLARED_NAME, step.name, message)
     if not file.dialect.results_by_output_name:
         for need in step.needs:
