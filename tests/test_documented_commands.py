@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from gate.demo import fleet
-from tests.support.kafka import free_port
+from tests.support.kafka import Kafka, free_port
 from tests.support.models import decision, write_model
 from tests.support.registry import Registry
 from tests.support.streams import Running, send
@@ -57,13 +57,12 @@ def desk(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def addresses(kafka):
+def addresses(java):
     """What stands in for each address in the docs."""
-    for topic in ("servers", "readings", "customers"):
-        if topic not in kafka.admin.list_topics().topics:
+    with Kafka() as kafka, Registry() as registry:
+        for topic in ("servers", "readings", "customers"):
             send(kafka.address, kafka.create(topic), [b'{"id": "t-1", "level": 21}'])
-    kafka.create("readings.events")
-    with Registry() as registry:
+        kafka.create("readings.events")
         yield {
             "kafka:9092": kafka.address,
             "https://registry:8081": registry.url,

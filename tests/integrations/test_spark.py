@@ -90,7 +90,7 @@ def test_a_corrected_row_has_its_new_value(spark, tmp_path):
         (21.5, "use", '{"n":215}'),
         (5000.0, "cleanse", None),
     ]
-    with pytest.raises(Exception, match='correction of "n" does not fit.*int32.*21.5'):
+    with pytest.raises(Exception, match=r'correction of "n" does not fit.*int32.*21.5'):
         judge(spark.createDataFrame([(215,)], "n int"), pack).collect()
     write_pack(tmp_path, decision("Fine", "m.n < 9"), TOP, settings=settings.replace('"n', '"m.n'))
     with pytest.raises(gate.RulesError, match=r'corrects "m\.n" inside a column'):

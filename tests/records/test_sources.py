@@ -227,6 +227,14 @@ def test_lines_of_arrays_are_records_only_to_a_pack_that_reads_arrays(tmp_path):
         ]
 
 
+def test_a_float_in_parquet_has_its_own_digits_whatever_its_neighbours_are_called(tmp_path):
+    duckdb.execute(
+        f"COPY (SELECT {{'DOUBLE': 1, 'v': 21.3::FLOAT}} AS a) TO '{tmp_path}/a.parquet'"
+    )
+    (chunk,) = FileSource(tmp_path / "a.parquet", FileSettings()).chunks(Wanted())
+    assert chunk.values == [{"a": {"DOUBLE": 1, "v": Decimal("21.3")}}]
+
+
 def test_parquet_keeps_its_types(tmp_path):
     row = (
         "21.3::FLOAT AS \"LEVEL\", 1.10::DECIMAL(30, 2) AS site, {'at': [TIMESTAMPTZ '2026-03-01 "
