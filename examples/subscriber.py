@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import json
+import signal
 import sys
 
 from confluent_kafka import Consumer
@@ -23,6 +24,7 @@ consumer = Consumer(
         "enable.auto.offset.store": False,
     }
 )
+signal.signal(signal.SIGTERM, signal.default_int_handler)
 consumer.subscribe([given.topic])
 with contextlib.closing(consumer), contextlib.suppress(KeyboardInterrupt):
     while True:

@@ -62,7 +62,8 @@ def add_gate(
     async def route(stream: Any) -> None:
         relay, failure = Relay(settings, gate), None
         # One thread, so that a stop waits for a batch that is under way.
-        call = functools.partial(asyncio.get_running_loop().run_in_executor, ThreadPoolExecutor(1))
+        thread = ThreadPoolExecutor(1)
+        call = functools.partial(asyncio.get_running_loop().run_in_executor, thread)
         try:
             _refuse_decoding_neighbours(app, topic)
             await call(relay.start)
@@ -77,7 +78,8 @@ def add_gate(
             # Faust would start the agent again behind the batch, and commit past it.
             await app.crash(failure := error)
         finally:
-            await call(relay.stop, failure or app.crash_reason)
+            # Not awaited, since Faust may cancel a stopping agent a second time.
+            thread.submit(relay.stop, failure or app.crash_reason).result()
 
     source = app.topic(topic, key_serializer="raw", value_serializer="raw", allow_empty=True)
     app.agent(source, name=f"gate.{settings.outputs(topic).use}")(route)

@@ -1,5 +1,4 @@
 import json
-import signal
 import sys
 import tomllib
 from pathlib import Path
@@ -59,6 +58,5 @@ def test_the_example_takes_only_committed_records_of_the_best_assessment(kafka, 
     ):
         subscriber.until(lambda: "last" in subscriber.log)
         running.until(lambda: running.metric("gate_records_total", route="use") == 4)
-        subscriber.process.send_signal(signal.SIGINT)
-        assert subscriber.process.wait(30) == 0
+        assert subscriber.stop() == 0
         assert subscriber.log.splitlines() == [records[0], records[2]]
